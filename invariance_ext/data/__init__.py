@@ -1,0 +1,1 @@
+"""Files, frames and summary statistics to a checked sample."""

@@ -1,0 +1,61 @@
+"""What the solver needs from an estimator."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..arrays import Floats
+from .structure import Derivatives, Moments
+
+
+class Discrepancy(ABC):
+    """An estimator's objective at one set of implied moments, as half a chi-square."""
+
+    value: Floats  # (G,), infinite where the moments are inadmissible
+
+    @property
+    @abstractmethod
+    def slope(self) -> Moments:
+        """The gradient with respect to the implied moments."""
+
+    @abstractmethod
+    def information(self, left: Derivatives, right: Derivatives) -> Floats:
+        """(G, Q, Q'): the expected information."""
+
+    @abstractmethod
+    def information_diagonal(self, derivatives: Derivatives) -> Floats:
+        """(G, Q)"""
+
+    @abstractmethod
+    def hessian(self, derivatives: Derivatives) -> Floats:
+        """(G, Q, Q): second derivatives, as if the moments were linear in the parameters."""
+
+
+class Estimator(ABC):
+    n: Floats  # (G,): what each group's discrepancy is multiplied by
+    saturated: Moments  # the moments that fit perfectly
+
+    @abstractmethod
+    def evaluate(self, implied: Moments) -> Discrepancy: ...
+
+
+def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:
+    """Of each matrix. One that is not positive definite gets the identity and infinity."""
+    try:
+        logdet = 2 * np.log(np.einsum("...ii->...i", np.linalg.cholesky(cov))).sum(axis=-1)
+        if np.isfinite(logdet).all():
+            return np.linalg.inv(cov), logdet
+    except np.linalg.LinAlgError:
+        pass
+    bad = ~is_positive_definite(cov)
+    inverse, logdet = inverse_and_logdet(np.where(bad[:, None, None], np.eye(cov.shape[-1]), cov))
+    return inverse, np.where(bad, np.inf, logdet)
+
+
+def is_positive_definite(matrices: Floats, margin: float = 1e-12) -> np.ndarray:
+    """Judged on the correlation scale, so that units do not matter."""
+    variances = np.einsum("...ii->...i", matrices)
+    with np.errstate(all="ignore"):
+        scaled = matrices / np.sqrt(variances[..., :, None]) / np.sqrt(variances[..., None, :])
+    usable = np.isfinite(scaled).all(axis=(-2, -1))
+    return usable & (np.linalg.eigvalsh(np.where(usable[..., None, None], scaled, 0))[..., 0] > margin)

@@ -1,0 +1,82 @@
+"""A model, its constraints and an estimator, as a function of the free parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from .arrow import Arrow
+from .constraints import Constraints, Tangent
+from .estimator import Estimator
+from .layout import Layout
+from .structure import Derivatives, Structure
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    structure: Structure
+    layout: Layout
+    given: Floats  # (G, P): fixed values; in free cells, starting values or NaN
+    constraints: Constraints
+    estimator: Estimator
+
+    @cached_property
+    def slots(self) -> Structure:
+        return self.structure.take(self.layout.rows)
+
+    def cells(self, x: Floats) -> Floats:
+        return np.where(self.layout.free, np.append(x, 0)[self.layout.parameter], self.given)
+
+    def at(self, x: Floats) -> "Point":
+        return Point(self, x)
+
+    def value(self, x: Floats) -> float:
+        """The objective in semopy's units: for maximum likelihood, chi-square over the number of rows."""
+        return float(self.at(x).values.sum() / self.unit)
+
+    def gradient(self, x: Floats) -> Floats:
+        return self.at(x).gradient / self.unit
+
+    @property
+    def unit(self) -> float:
+        """One unit of `value`, as half a chi-square."""
+        return float(self.estimator.n.sum() / 2)
+
+
+class Point:
+    """The problem at one vector of parameters. Derivatives are computed when first used."""
+
+    def __init__(self, problem: Problem, x: Floats) -> None:
+        self.problem, self.x = problem, x
+        self.cells = problem.cells(x)
+        # A trial step may overflow; its value is then infinite and the step is refused.
+        with np.errstate(all="ignore"):
+            self.implied = problem.structure.implied(self.cells)
+            self.discrepancy = problem.estimator.evaluate(self.implied.observed)
+        self.values = np.where(np.isfinite(self.discrepancy.value), self.discrepancy.value, np.inf)  # (G,)
+
+    def __reduce__(self) -> tuple[type["Point"], tuple[Problem, Floats]]:
+        return Point, (self.problem, self.x)
+
+    @cached_property
+    def derivatives(self) -> Derivatives:
+        return self.implied.derivatives(self.problem.slots)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.problem.layout.collect(self.derivatives.gradient(self.discrepancy.slope))
+
+    @cached_property
+    def information(self) -> Arrow:
+        return Arrow(self.discrepancy.information(self.derivatives, self.derivatives), self.problem.layout)
+
+    @cached_property
+    def hessian(self) -> Arrow:
+        blocks = self.discrepancy.hessian(self.derivatives)
+        blocks += self.derivatives.curvature(self.discrepancy.slope)
+        return Arrow(blocks, self.problem.layout)
+
+    @cached_property
+    def tangent(self) -> Tangent | None:
+        return self.problem.constraints.at(self.x) if len(self.problem.constraints) else None

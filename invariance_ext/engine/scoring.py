@@ -1,0 +1,111 @@
+"""Fisher scoring with step halving, finished by Newton steps where scoring crawls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from .problem import Point, Problem
+from .step import LEAST_DAMPING, Step, quadratic_step
+
+# g'H^-1 g, the fall in chi-square that one more step promises. Its root bounds the error in standard errors.
+TOLERANCE = 1e-10
+MOST_ITERATIONS = 250
+_MOST_HALVINGS = 30
+_VIOLATION_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    point: Point
+    held: Mask  # the constraints that hold as equalities
+    unsettled: Mask  # (G,): groups whose estimates did not converge
+    iterations: int
+
+    @property
+    def converged(self) -> bool:
+        return not self.unsettled.any()
+
+
+class _Parts:
+    """Groups that share no parameter are separate problems, and each gets its own step length."""
+
+    def __init__(self, problem: Problem) -> None:
+        layout = problem.layout
+        separate = not len(layout.shared)
+        self.count = layout.n_groups if separate else 1
+        self.of_group = np.arange(layout.n_groups) * separate
+        self.of_parameter = layout.owner * separate
+        self.of_constraint = np.maximum(problem.constraints.owner(layout), 0) * separate
+
+    def total(self, part: Integers, amounts: Floats) -> Floats:
+        return np.bincount(part, amounts, self.count)
+
+    def promise(self, step: Step) -> Floats:
+        return np.abs(self.total(self.of_parameter, step.direction * step.pushback))
+
+    def penalty(self, point: Point, weights: Floats) -> Floats:
+        violation = np.zeros(0) if point.tangent is None else point.tangent.violation
+        return self.total(self.of_constraint, weights * violation)
+
+
+def judged(point: Point, iterations: int, tolerance: float) -> Outcome:
+    """Whether `point` is a minimum, whatever the solver that found it reports."""
+    parts = _Parts(point.problem)
+    if not np.isfinite(point.values).all():
+        return Outcome(point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations)
+    step = quadratic_step(point.information, point.gradient, point.tangent)
+    return Outcome(point, step.held, ~(parts.promise(step) < tolerance)[parts.of_group], iterations)
+
+
+def unmet_constraints(point: Point) -> Mask:
+    if point.tangent is None:
+        return np.zeros(0, bool)
+    return ~(point.tangent.violation <= _VIOLATION_TOLERANCE * point.tangent.sizes(point.information.scale))
+
+
+def minimize(point: Point, most_iterations: int = MOST_ITERATIONS) -> Outcome:
+    parts = _Parts(point.problem)
+    damping, promise = np.full(parts.count, LEAST_DAMPING), np.full(parts.count, np.inf)
+    held, newton, newton_from = None, False, 0
+    for iteration in range(most_iterations + 1):
+        step = _newton_step(point, held, damping) if newton else None
+        if newton and step is None:
+            newton, newton_from = False, iteration + 3
+        step = step or quadratic_step(point.information, point.gradient, point.tangent, held, damping)
+        held, earlier, promise = step.held, promise, parts.promise(step)
+        settled = (promise < TOLERANCE) & (damping == LEAST_DAMPING)
+        if settled.all() or iteration == most_iterations or not np.isfinite(promise).all():
+            break
+        point, length = _halved_until_better(point, step, parts, settled)
+        damping = np.where(length < 0.1, np.clip(damping * 30, 1e-5, 1e3), np.where(damping > 1e-7, damping / 30, 0))
+        damping = np.where(settled, LEAST_DAMPING, np.maximum(damping, LEAST_DAMPING))
+        # Scoring gains a fixed share with each step, and that share is small when the model misfits.
+        slow = promise.sum() > 0.02 * earlier.sum() and promise.sum() < 0.05 * point.values.sum() + 1
+        newton = newton or bool(slow and iteration >= newton_from)
+    return Outcome(point, step.held, ~settled[parts.of_group], iteration)
+
+
+def _newton_step(point: Point, held: Mask | None, damping: Floats) -> Step | None:
+    try:
+        return quadratic_step(point.hessian, point.gradient, point.tangent, held, damping, must_be_definite=True)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _halved_until_better(point: Point, step: Step, parts: _Parts, settled: Mask) -> tuple[Point, Floats]:
+    """Armijo's rule on the objective plus an exact penalty for broken constraints."""
+    problem, weights = point.problem, 2 * np.abs(step.multipliers)
+    penalty = parts.penalty(point, weights)
+    merit = parts.total(parts.of_group, point.values) + penalty
+    slope = np.minimum(parts.total(parts.of_parameter, point.gradient * step.direction) - penalty, 0)
+    rounding = 1e-13 * problem.structure.n_observed * parts.total(parts.of_group, problem.estimator.n)
+    length = np.where(settled, 0.0, 1.0)
+    for halvings in range(_MOST_HALVINGS + 1):
+        trial = problem.at(point.x + length[parts.of_parameter] * step.direction)
+        reached = parts.total(parts.of_group, trial.values) + parts.penalty(trial, weights)
+        worse = ~(reached <= merit + 0.1 * length * slope + rounding)
+        if not worse.any():
+            break
+        length = np.where(worse, length / 2 * (halvings < _MOST_HALVINGS - 1), length)
+    return trial, length

@@ -1,0 +1,81 @@
+"""Turns cell values that ignore the model's equalities into a starting point that obeys them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from .arrow import Arrow
+from .estimator import inverse_and_logdet
+from .likelihood import NormalDiscrepancy
+from .problem import Point, Problem
+from .step import Step, quadratic_step
+from .structure import COVARIANCE, MEAN, Implied, Moments, Structure
+
+_MOST_REPAIRS = 40
+# Holds back the directions that rough starting values say nothing about.
+_DAMPING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The nearest parameters to some cell values, in the metric of the information at those values.
+
+    From a less constrained fit this is the one-step estimator, and the distance is Wald's statistic.
+    """
+
+    averaged: Floats  # (n,): each parameter's cells averaged, where `step` starts
+    step: Step
+    implied: Implied  # at the cell values
+    metric: NormalDiscrepancy
+    information: Arrow
+
+
+def project(problem: Problem, cells: Floats) -> Projection | None:
+    """None if the cell values imply impossible moments."""
+    layout, implied = problem.layout, problem.structure.implied(cells)
+    precision, logdet = inverse_and_logdet(implied.observed.cov)
+    x = layout.average(cells)
+    tangent = problem.constraints.at(x) if len(problem.constraints) else None
+    if not np.isfinite(logdet).all() or (tangent and not np.isfinite([*tangent.values, *tangent.slopes]).all()):
+        return None
+    metric = linearized_misfit(problem, implied, precision, cells - problem.cells(x))
+    derivatives = implied.derivatives(problem.slots)
+    information = Arrow(metric.information(derivatives, derivatives), layout)
+    gradient = layout.collect(derivatives.gradient(metric.slope))
+    return Projection(x, quadratic_step(information, gradient, tangent, damping=_DAMPING), implied, metric, information)
+
+
+def linearized_misfit(problem: Problem, implied: Implied, precision: Floats, gap: Floats) -> NormalDiscrepancy:
+    """The discrepancy from data that lie `gap` (G, P) away from `implied`, to first order."""
+    moved = np.flatnonzero(gap.any(axis=0))
+    change: Moments = implied.derivatives(problem.structure.take(moved)).change(gap[:, moved])
+    n = problem.estimator.n
+    return NormalDiscrepancy(np.zeros_like(n), n, precision, change.mean, implied.observed.cov + change.cov)
+
+
+def starting_point(problem: Problem, cells: Floats) -> Point:
+    """Its value is infinite if no admissible point was found."""
+    layout = problem.layout
+    x = layout.average(cells)
+    point = problem.at(x)
+    obeys = np.allclose(point.cells, cells, rtol=1e-9, atol=0) and point.tangent is None
+    if not obeys and (projection := project(problem, cells)):
+        projected = problem.at(x + projection.step.direction)
+        if np.isfinite(projected.values).all() and (point.tangent or projected.values.sum() < point.values.sum()):
+            return projected
+    # Fixed values can contradict the guesses. Larger variances and smaller covariances mend that.
+    structure = problem.structure
+    widening = np.where(structure.is_variance, 2.0, np.where(structure.kind == MEAN, 1.0, 0.7))
+    for _ in range(_MOST_REPAIRS):
+        if np.isfinite(point.values).all():
+            break
+        cells = np.where(structure.is_variance, np.abs(point.cells), point.cells)
+        point = problem.at(layout.average(np.where(np.isfinite(point.values)[:, None], cells, cells * widening)))
+    return point
+
+
+def rescaled(structure: Structure, cells: Floats, multiplier: Floats) -> Floats:
+    """The cells after each variable is multiplied by `multiplier` (G, t)."""
+    power = np.where(structure.is_path, -1, structure.kind == COVARIANCE)
+    return cells * multiplier[:, structure.target] * multiplier[:, structure.source] ** power

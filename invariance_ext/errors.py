@@ -1,0 +1,56 @@
+"""Errors and warnings, and helpers for wording them."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class InvarianceError(ValueError):
+    """Base of every error that this package raises for bad input."""
+
+
+class ModelSyntaxError(InvarianceError):
+    """The model text cannot be read."""
+
+
+class ModelError(InvarianceError):
+    """The model or its options cannot be fitted as given."""
+
+
+class DataError(InvarianceError):
+    """The data cannot be used as given."""
+
+
+class UnsupportedError(InvarianceError):
+    """The request is valid elsewhere, but this package cannot honour it."""
+
+
+class FitWarning(UserWarning):
+    """A fit needs attention before its numbers are used."""
+
+
+def warn(message: str) -> None:
+    """Issue a FitWarning that points at the caller's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FitWarning, stacklevel=level)
+
+
+def suggestion(name: object, known: Iterable[object], cutoff: float = 0.5) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; empty if none is near."""
+    folded = {str(one).casefold(): str(one) for one in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=cutoff)
+    return f" Did you mean '{folded[nearest[0]]}'?" if nearest else ""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', cut short after `most` items."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,1 @@
+"""The joint semopy model, and what a fit returns."""

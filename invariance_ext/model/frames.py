@@ -1,0 +1,26 @@
+"""Lays cell arrays out as the long frames that users get."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Mask
+from ..table.parameters import Row
+
+
+def long_frame(rows: Sequence[Row], groups: Sequence[Hashable], shown: Mask, **columns: Any) -> pd.DataFrame:
+    """lhs, op, rhs, group and then `columns`, each (G, rows), for the `shown` cells, group by group."""
+    group, row = np.nonzero(shown)
+    lhs, op, rhs = np.array(rows, object).reshape(-1, 3)[row].T
+    labels = pd.Series(np.fromiter(groups, object)[group], dtype=object)
+    named = {name: values[shown] for name, values in columns.items()}
+    return pd.DataFrame({"lhs": lhs, "op": op, "rhs": rhs, "group": labels, **named})
+
+
+def with_ungrouped(frame: pd.DataFrame, records: list[dict[str, Any]]) -> pd.DataFrame:
+    """Append rows that belong to no group."""
+    if not records:
+        return frame
+    return pd.concat([frame, pd.DataFrame(records).assign(group=None)], ignore_index=True)

@@ -1,0 +1,77 @@
+"""Modification indices, and score tests of equalities."""
+
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..engine.identification import RIDGE
+from ..engine.score_tests import one_at_a_time
+from ..engine.standardize import standardized
+from ..table.parameters import ParameterTable, Row
+from .compilation import structure_of
+from .estimates import scaled_variables
+from .frames import long_frame, with_ungrouped
+from .solution import Solution
+
+
+def modification_indices(solution: Solution) -> pd.DataFrame:
+    solution.require_success()
+    table, point = solution.table, solution.point
+    rows = [*table.rows, *_absent_rows(table)]
+    structure = structure_of(table, rows)
+    candidates = point.implied.derivatives(structure)
+    mi, epc = one_at_a_time(point.discrepancy, point.derivatives, solution.expected_inverse, candidates)
+    taken = np.zeros(mi.shape, bool)
+    taken[:, : len(table.rows)] = table.free | table.covariate
+    has = table.has(table.variables)
+    shown = ~taken & has[:, structure.target] & has[:, structure.source] & np.isfinite(mi)
+    sepc_all = standardized(epc, structure, point.implied, scaled_variables(solution, "std_all"))
+    return long_frame(rows, solution.setting.sample.groups, shown, mi=mi, epc=epc, sepc_all=sepc_all)
+
+
+def _absent_rows(table: ParameterTable) -> list[Row]:
+    covariates = table.covariates
+    modelled = [name for name in table.observed if name not in covariates]
+    indicators = {row.rhs for row in table.rows if row.op == "=~"}
+    items = [name for name in modelled if name in indicators]
+    regressed = dict.fromkeys(name for row in table.rows if row.op == "~" for name in (row.lhs, row.rhs))
+    rows = [Row(factor, "=~", item) for factor in table.latent for item in items]
+    for names in (modelled, table.latent):
+        rows += [Row(first, "~~", second) for first, second in combinations_with_replacement(names, 2)]
+    rows += [Row(outcome, "~", cause) for outcome in regressed for cause in regressed if outcome not in (cause, *covariates)]
+    rows += [Row(item, "~", covariate) for item in items for covariate in covariates]
+    # A loading and the regression of its indicator on its factor are one path.
+    paths = {Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs) for row in table.rows if row.op in ("=~", "~")}
+    return [row for row in dict.fromkeys(rows) if row not in table.positions and row not in paths]
+
+
+def score_tests(solution: Solution) -> pd.DataFrame:
+    solution.require_success()
+    table, point = solution.table, solution.point
+    layout = point.problem.layout
+    candidates = point.implied.derivatives(point.problem.structure)
+    chisq, epc = one_at_a_time(point.discrepancy, point.derivatives, solution.expected_inverse, candidates)
+    tied_with = np.append(layout.cell_counts, 1)[layout.parameter] - 1
+    first = np.zeros(layout.parameter.size, bool)
+    first[np.unique(layout.parameter, return_index=True)[1]] = True
+    # Releasing either of two tied cells is the same test.
+    shown = (tied_with > first.reshape(tied_with.shape)) & np.isfinite(chisq)
+    columns = {"chisq": chisq, "df": np.ones(chisq.shape, int), "pvalue": special.chdtrc(1, chisq), "epc": epc}
+    frame = long_frame(table.rows, solution.setting.sample.groups, shown, **columns)
+    return with_ungrouped(frame, _written_equalities(solution))
+
+
+def _written_equalities(solution: Solution) -> list[dict[str, Any]]:
+    point, records = solution.point, []
+    for number, stated in enumerate(solution.table.constraints, -len(solution.table.constraints)):
+        if stated.op == "==" and point.tangent:
+            held = solution.outcome.held.copy()
+            held[number] = False
+            step = -point.information.factor(RIDGE, point.tangent, held).solve(point.gradient)
+            chisq = float(abs(step @ point.gradient))
+            test = {"chisq": chisq, "df": 1, "pvalue": special.chdtrc(1, chisq), "epc": point.tangent.after(step)[number]}
+            records.append({"lhs": stated.lhs, "op": "==", "rhs": stated.rhs, **test})
+    return records

@@ -1,0 +1,184 @@
+"""The public model class."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from semopy.solver import SolverResult
+
+from ..arrays import Floats
+from ..data.files import Data
+from ..errors import ModelError, UnsupportedError, warn
+from ..options import choose, label_position, snake_case
+from ..render.result import Result
+from ..render.sections import Section
+from ..syntax.commands import with_command_options
+from ..table.parameters import ParameterTable
+from . import estimates, modifications
+from .comparison import comparison_table
+from .description import fit_sections
+from .improper import improprieties
+from .inspection import inspection
+from .joint import JointModel
+from .measures import fit_measures
+from .residuals import residuals
+from .scores import factor_scores
+from .setting import Setting, prepare
+from .solution import Solution
+from .solving import solve
+from .source import ModelSource, outline_of
+
+# semopy's names for arguments of fit().
+_SEMOPY_ARGUMENTS = {"cov": "sample_cov", "n_samples": "sample_nobs", "obj": "estimator"}
+
+
+class MultiGroupModel(JointModel, Result):
+    """A structural equation model, fitted jointly to one or more groups.
+
+    `description` is a model string, a Path to one, or a `semopy.Model`, which keeps semopy's meaning.
+    Strings follow lavaan's defaults unless `dialect="semopy"`.
+    """
+
+    def __init__(self, description: ModelSource, dialect: str | None = None) -> None:
+        super().__init__()
+        self.outline = outline_of(description, dialect)
+        self.description = self.outline.script.text
+        observed, latent = list(self.outline.observed), set(self.outline.latent)
+        self.vars = {"observed": observed, "latent": latent, "all": latent.union(observed)}
+        self._solution: Solution | None = None
+
+    def fit(self, data: Data | None = None, **options: Any) -> SolverResult:
+        """Fit to a frame or a file, or to `sample_cov`. docs/reference.md lists the options."""
+        self._solution = None
+        keywords = with_command_options(self.outline.script, "FIT", _translated(snake_case(options)))
+        setting = prepare(self.outline, data, keywords)
+        mplus_equalities = setting.options.mimic == "Mplus" and "group_equal" not in keywords
+        result = self.fit_table(setting.requested_table(mplus_equalities), setting)
+        if self.problems:
+            warn(" ".join(self.problems))
+        return result
+
+    def fit_table(self, table: ParameterTable, setting: Setting, warm: Floats | None = None) -> SolverResult:
+        """For analyses: fit an edited table to a sample that is already prepared."""
+        self._solution = solution = solve(self, table, setting, warm)
+        self._problems = [solution.failure] if solution.failure else improprieties(solution)
+        return self.last_result
+
+    @property
+    def solution(self) -> Solution:
+        if self._solution is None:
+            raise ModelError("The model has not been fitted: call fit(data) first.")
+        return self._solution
+
+    @property
+    def groups(self) -> list[Hashable]:
+        """The groups' labels in order; the first is the reference group."""
+        return list(self.solution.setting.sample.groups)
+
+    @property
+    def data(self) -> pd.DataFrame | None:
+        """The columns that the model was fitted to; None for summary statistics."""
+        return self.solution.setting.sample.frame
+
+    @property
+    def converged(self) -> bool:
+        return not self.solution.failure
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the fit failed, or which estimates are improper. Empty when all is well."""
+        return list(self._problems) if self.solution else []
+
+    def fit_measures(self) -> "pd.Series[float]":
+        return pd.Series(fit_measures(self.solution), dtype=float)
+
+    def parameter_estimates(self, standardized: bool = False, level: float = 0.95) -> pd.DataFrame:
+        return estimates.parameter_estimates(self.solution, standardized, level)
+
+    def standardized_solution(self, type: str = "std_all", level: float = 0.95) -> pd.DataFrame:
+        """Standardized estimates with their own standard errors; `type` is std_all, std_lv or std_nox."""
+        return estimates.standardized_solution(self.solution, choose("type", type, estimates.STANDARDIZATIONS), level)
+
+    def residuals(self) -> pd.DataFrame:
+        return residuals(self.solution)
+
+    def modification_indices(self) -> pd.DataFrame:
+        """For each fixed or absent parameter in each group, the expected fall in chi-square if it were freed."""
+        return modifications.modification_indices(self.solution)
+
+    def score_tests(self) -> pd.DataFrame:
+        """For each parameter held equal to others, the test of releasing it alone in its group."""
+        return modifications.score_tests(self.solution)
+
+    def predict_factors(self, x: Data | None = None) -> pd.DataFrame:
+        """Regression scores for each row of `x`, or of the fitted data, from the answers that it has."""
+        return factor_scores(self.solution, x)
+
+    def compare(self, *others: "MultiGroupModel") -> pd.DataFrame:
+        """Difference tests against nested fits to the same data."""
+        return compare(self, *others)
+
+    def inspect(
+        self,
+        mode: str = "list",
+        what: str = "est",
+        information: str | None = None,
+        std_est: bool | str = False,
+        se_robust: bool = False,
+        group: Hashable | None = None,
+    ) -> pd.DataFrame:
+        """semopy's table of estimates, with a `group` column; `group=` keeps one group's rows."""
+        if (mode, what, se_robust) != ("list", "est", False):
+            raise UnsupportedError("A joint model's inspect() gives the list of estimates only, without se_robust.")
+        solution = self.solution
+        if information is not None:
+            chosen = choose("information", information, ("expected", "observed"))
+            setting = replace(solution.setting, options=replace(solution.setting.options, information=chosen))
+            solution = replace(solution, setting=setting)
+        table = inspection(solution, std_est)
+        if group is None:
+            return table
+        label = self.groups[label_position(group, self.groups, "inspect")]
+        return table[table["group"] == label].reset_index(drop=True)
+
+    def calc_fim(self, inverse: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The joint expected information for `param_vals` and, with `inverse`, their covariance too."""
+        self.solution.require_success()
+        identity = np.eye(len(self.param_vals))
+        information = np.array([self.solution.point.information.times(column) for column in identity])
+        return (information, self.solution.covariance.times(identity)) if inverse else information
+
+    def sections(self) -> list[Section]:
+        return fit_sections(self._solution) if self._solution else [Section("Model", ("Not fitted yet.",))]
+
+    def __repr__(self) -> str:
+        solution = self._solution
+        if solution is None or solution.failure:
+            return f"<MultiGroupModel: {'failed' if solution else 'not fitted'}>"
+        return f"<MultiGroupModel: {len(self.groups)} group(s), chi-square {solution.chisq:.3f} on {solution.df} df>"
+
+
+def compare(*fits: MultiGroupModel, **named: MultiGroupModel) -> pd.DataFrame:
+    """Difference tests between nested fits to the same data, from the freest to the most constrained.
+
+    Fits passed by keyword are shown under that name, and the others by position.
+    """
+    models = {**{str(number): fit for number, fit in enumerate(fits, 1)}, **named}
+    if len(models) < 2 or not all(isinstance(fit, MultiGroupModel) for fit in models.values()):
+        raise ModelError("compare() takes two or more fitted models.")
+    return comparison_table({name: fit.solution for name, fit in models.items()})
+
+
+def _translated(keywords: dict[str, Any]) -> dict[str, Any]:
+    if "groups" in keywords:
+        raise UnsupportedError("semopy's groups= centres and pools the groups. For a joint model, pass group=.")
+    # Every fit starts from a clean slate.
+    keywords.pop("clean_slate", None)
+    if "cov" in keywords:
+        keywords.setdefault("sample_cov_rescale", False)
+    for theirs, ours in _SEMOPY_ARGUMENTS.items():
+        if theirs in keywords and ours in keywords:
+            raise ModelError(f"{theirs} is semopy's name for {ours}: pass only one.")
+    return {_SEMOPY_ARGUMENTS.get(name, name): value for name, value in keywords.items()}

@@ -1,0 +1,33 @@
+"""Sample moments beside implied ones."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..engine.indices import standardized_residuals
+from ..engine.structure import Moments
+from ..table.parameters import Row
+from .frames import long_frame
+from .solution import Solution
+
+
+def residuals(solution: Solution) -> pd.DataFrame:
+    solution.require_success()
+    setting, names, modelled = solution.setting, solution.table.observed, solution.table.modelled
+    first, second = np.triu_indices(len(names))
+    rows = [Row(names[i], "~~", names[j]) for i, j in zip(first, second, strict=True)]
+    rows += [Row(name, "~1") for name in names]
+
+    def flat(moments: Moments) -> Floats:
+        return np.hstack([moments.cov[:, first, second], moments.mean])
+
+    sample, implied = setting.estimator.saturated, solution.point.implied.observed
+    return long_frame(
+        rows,
+        setting.sample.groups,
+        np.hstack([modelled[:, first] & modelled[:, second], modelled & setting.with_means]),
+        observed=flat(sample),
+        implied=flat(implied),
+        residual=flat(sample) - flat(implied),
+        residual_std=flat(standardized_residuals(sample, implied)),
+    )

@@ -1,0 +1,61 @@
+"""Fits a table: starts, second attempts, and the diagnosis of a failure."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..engine.identification import undetermined, undetermined_anywhere
+from ..engine.problem import Point, Problem
+from ..engine.scoring import Outcome, unmet_constraints
+from ..engine.start import starting_point
+from ..errors import ModelError, UnsupportedError, listing
+from ..table.parameters import ParameterTable
+from .compilation import cold_start, compile_problem
+from .joint import JointModel
+from .setting import Setting
+from .solution import Solution
+
+
+def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floats | None = None) -> Solution:
+    """`warm` (G, P) are cell values to start from. Raises ModelError if the model is not identified."""
+    problem, solver = compile_problem(table, setting.estimator), setting.options.solver
+    if solver == "L-BFGS-B" and len(problem.constraints):
+        raise UnsupportedError("L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP.")
+    start = _start(problem, cold_start(table, problem) if warm is None else warm)
+    solution = _diagnosed(table, setting, model.descend(start, solver))
+    if solution.failure or solution.df < 0:
+        _require_identified(solution, start)
+    model.record(solution.outcome, solver, solution.failure)
+    return solution
+
+
+def _start(problem: Problem, cells: Floats) -> Point:
+    start = starting_point(problem, cells)
+    if not np.isfinite(start.values).all():
+        raise ModelError(
+            "The model implies an impossible covariance matrix whatever its free parameters. "
+            "Check its fixed values, above all variances fixed at zero."
+        )
+    if start.tangent and not np.isfinite([*start.tangent.values, *start.tangent.slopes]).all():
+        raise ModelError("A constraint is undefined at the starting values: give others with start().")
+    return start
+
+
+def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Solution:
+    solution, point = Solution(table, setting, outcome), outcome.point
+    if not outcome.converged:
+        groups = np.array(setting.sample.groups, object)[outcome.unsettled]
+        where = "" if outcome.unsettled.all() else f" in group{'s' * (len(groups) > 1)} {listing(groups)}"
+        solution.failure = f"The estimates did not converge{where} in {outcome.iterations} iterations."
+    elif unmet_constraints(point).any():
+        solution.failure = "The constraints and bounds cannot all be met."
+    elif (flat := undetermined(point, outcome.held, solution.expected_inverse)).any():
+        solution.failure = f"These data do not determine {solution.parameter_names(flat)}."
+    return solution
+
+
+def _require_identified(solution: Solution, start: Point) -> None:
+    if (flat := undetermined_anywhere(start)).any():
+        raise ModelError(
+            f"The model is not identified: {solution.parameter_names(flat)} can change together without "
+            "changing the fit. Fix or equate some of them, or add indicators."
+        )

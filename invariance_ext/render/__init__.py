@@ -1,0 +1,1 @@
+"""Sections of prose and tables to text, HTML and JSON."""

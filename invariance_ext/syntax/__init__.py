@@ -1,0 +1,1 @@
+"""Model text to statements with source positions. Lark stays inside this package."""

@@ -1,0 +1,97 @@
+"""Upper-case commands: semopy's own, which describe the model, and ours, which ask for analyses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ..errors import ModelSyntaxError, UnsupportedError, listing, suggestion
+from .expressions import Expression, Name
+from .formulas import constant
+from .source import Position
+from .statements import Command, Constraint, LabelSetting, Latent, Modifier, ModifierKind, Statement
+
+COMMANDS = ("GROUP", "FIT", "LADDER")
+_SEMOPY_OPERATIONS = ("DEFINE", "START", "BOUND", "CONSTRAINT")
+_LABEL_SETTINGS: dict[str, tuple[ModifierKind, ...]] = {"START": ("start",), "BOUND": ("lower", "upper")}
+_TRUTH = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """`name=value`. Inside CONSTRAINT the same text is an equation, so that reading is kept too."""
+
+    name: Expression
+    value: "Argument"
+    as_constraint: Constraint | None
+
+
+Argument: TypeAlias = "Expression | Keyword | Constraint | list[Argument] | dict[Any, Argument]"
+
+
+def operation(name: Name, arguments: Sequence[Argument], targets: Sequence[Name]) -> Iterator[Statement]:
+    """The statements that `NAME(arguments) targets` stands for."""
+    position = name.position
+    if name.text in COMMANDS or name.text == "CONSTRAINT":
+        if targets:
+            raise ModelSyntaxError(targets[0].position.point("Expected the end of the line."))
+        yield _constraint(arguments, position) if name.text == "CONSTRAINT" else _command(name, arguments)
+    elif name.text not in _SEMOPY_OPERATIONS:
+        known = (*COMMANDS, *_SEMOPY_OPERATIONS)
+        hint = suggestion(name.text, known, cutoff=0.7) or f" The commands are {listing(known)}."
+        raise ModelSyntaxError(position.point(f"'{name.text}' is not a command.{hint}"))
+    elif not targets:
+        raise ModelSyntaxError(position.point(f"Expected names after {name.text}(...)."))
+    elif name.text == "DEFINE":
+        yield from _define([plain_value(argument, position) for argument in arguments], targets, position)
+    else:
+        kinds = _LABEL_SETTINGS[name.text]
+        if len(arguments) != len(kinds) or not all(isinstance(one, Expression) for one in arguments):
+            raise ModelSyntaxError(position.point(f"Expected {name.text}({', '.join(kinds)}) with numbers."))
+        for kind, argument in zip(kinds, arguments, strict=True):
+            assert isinstance(argument, Expression)
+            modifier = Modifier(kind, (constant(argument),), position)
+            yield from (LabelSetting(target, modifier) for target in targets)
+
+
+def plain_value(argument: Argument, position: Position) -> Any:
+    """A command's argument as the Python value that a function call would pass."""
+    match argument:
+        case list():
+            return [plain_value(item, position) for item in argument]
+        case dict():
+            return {key: plain_value(item, position) for key, item in argument.items()}
+        case Name():
+            return argument.text if argument.quoted else _TRUTH.get(argument.text.lower(), argument.text)
+        case Keyword() | Constraint():
+            raise ModelSyntaxError(position.point("Expected a name, a number, quoted text or a list."))
+    number = constant(argument)
+    return int(number) if number.is_integer() else number
+
+
+def _define(kinds: list[Any], targets: Sequence[Name], position: Position) -> Iterator[Latent]:
+    if kinds == ["ordinal"]:
+        raise UnsupportedError(position.point("Ordinal items are not supported."))
+    if kinds != ["latent"]:
+        raise ModelSyntaxError(position.point("Expected DEFINE(latent) or DEFINE(ordinal)."))
+    return map(Latent, targets)
+
+
+def _constraint(arguments: Sequence[Argument], position: Position) -> Constraint:
+    match arguments:
+        case [Constraint() as constraint] | [Keyword(as_constraint=Constraint() as constraint)]:
+            return constraint
+    raise ModelSyntaxError(position.point("Expected one equation or inequality, as in CONSTRAINT(a = b)."))
+
+
+def _command(name: Name, arguments: Sequence[Argument]) -> Command:
+    positional, keywords = [], {}
+    for argument in arguments:
+        if not isinstance(argument, Keyword):
+            positional.append(plain_value(argument, name.position))
+        elif not isinstance(argument.name, Name):
+            raise ModelSyntaxError(argument.name.position.point("Expected the name of an option."))
+        elif (option := argument.name.text.replace(".", "_")) in keywords:
+            raise ModelSyntaxError(argument.name.position.point(f"'{option}' is given twice."))
+        else:
+            keywords[option] = plain_value(argument.value, name.position)
+    return Command(name.text, name.position, tuple(positional), keywords)

@@ -1,0 +1,25 @@
+"""Reads a model from text or a file."""
+
+from os import PathLike
+from pathlib import Path
+
+from ..errors import ModelError, ModelSyntaxError
+from .parser import MOST_CHARACTERS, parse
+from .statements import Script
+
+
+def read_script(model: str | PathLike[str]) -> Script:
+    """A string is the model itself, and a Path is a file that holds it."""
+    if isinstance(model, str):
+        if model.lower().endswith((".txt", ".lav", ".inp")) and not set(model) & set("~\n"):
+            raise ModelSyntaxError(f"A string is read as the model itself. For a file, pass Path({model!r}).")
+        return parse(model)
+    if not isinstance(model, PathLike):
+        raise ModelError(f"A model is text, a Path or a semopy.Model, not {type(model).__name__}.")
+    try:
+        with Path(model).open(encoding="utf-8") as file:
+            return parse(file.read(MOST_CHARACTERS + 1))
+    except OSError as error:
+        raise ModelError(f"Cannot read {model}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ModelSyntaxError(f"{model} is not UTF-8 text: save it again with that encoding.") from None

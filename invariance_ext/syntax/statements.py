@@ -1,0 +1,90 @@
+"""What a model string says, before any defaults are applied."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from .expressions import Expression, Name
+from .source import Position
+
+_Kind = TypeVar("_Kind")
+ModifierKind: TypeAlias = Literal["free", "value", "label", "equal", "start", "lower", "upper"]
+
+
+@dataclass(frozen=True)
+class Modifier:
+    """One setting for every group, or one for each; None where a group has none."""
+
+    kind: ModifierKind
+    settings: tuple[float | str | None, ...]
+    position: Position
+
+
+@dataclass(frozen=True)
+class Term:
+    """One parameter as written. An intercept has op '~1' and no right-hand name."""
+
+    lhs: Name
+    op: str
+    rhs: Name | None
+    modifiers: tuple[Modifier, ...] = ()
+
+
+@dataclass(frozen=True)
+class Latent:
+    """A factor declared without indicators."""
+
+    name: Name
+
+
+@dataclass(frozen=True)
+class Block:
+    """The start of one group's statements."""
+
+    name: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: Name
+    expression: Expression
+    text: str
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """`gap` is zero for '==', and otherwise at least zero."""
+
+    gap: Expression
+    lhs: str
+    op: str
+    rhs: str
+
+
+@dataclass(frozen=True)
+class LabelSetting:
+    """semopy's START and BOUND: a modifier for every parameter with a label."""
+
+    label: Name
+    modifier: Modifier
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    position: Position
+    arguments: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+
+Statement: TypeAlias = Term | Latent | Block | Definition | Constraint | LabelSetting | Command
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    statements: tuple[Statement, ...]
+
+    def all_of(self, kind: type[_Kind]) -> list[_Kind]:
+        return [statement for statement in self.statements if isinstance(statement, kind)]

@@ -1,0 +1,1 @@
+"""Statements to an immutable parameter table, and edits to that table."""

@@ -1,0 +1,76 @@
+"""Splits a script into its groups' blocks, and finds the variables of each."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from ..errors import ModelError, ModelSyntaxError, listing, warn
+from ..syntax.source import Position
+from ..syntax.statements import Block, Latent, Script, Term
+from .defaults import Dialect, Roles
+
+MOST_VARIABLES = 500
+
+
+@dataclass(frozen=True)
+class GroupBlock:
+    header: Block | None  # None when the statements hold for every group
+    terms: list[Term]
+    roles: Roles
+
+
+class Outline:
+    """What can be known of a model without its data."""
+
+    def __init__(self, script: Script, dialect: Dialect) -> None:
+        self.script, self.dialect = script, dialect
+        self.blocks = [
+            GroupBlock(header, terms, Roles(terms, declared, dialect)) for header, terms, declared in _split(script)
+        ]
+        self.latent = tuple(dict.fromkeys(name for block in self.blocks for name in block.roles.latent))
+        self.observed = tuple(dict.fromkeys(name for block in self.blocks for name in block.roles.observed))
+        if both := sorted(set(self.latent) & set(self.observed)):
+            raise ModelError(f"{listing(both)} is a factor in one group's block but has no indicators in another.")
+
+    @property
+    def has_headers(self) -> bool:
+        return self.blocks[0].header is not None
+
+    def first_mentions(self) -> dict[str, Position]:
+        names = [name for term in self.script.all_of(Term) for name in (term.lhs, term.rhs) if name]
+        return {name.text: name.position for name in reversed(names)}
+
+    def check_groups(self, groups: Sequence[Hashable]) -> None:
+        """Blocks go to groups by position, as in lavaan."""
+        names = [block.header.name for block in self.blocks if block.header]
+        if names and len(names) != len(groups):
+            raise ModelError(f"The model has {len(names)} group blocks, but the data has {len(groups)} groups.")
+        labels = [str(group) for group in groups]
+        numbered = names == [str(number) for number in range(1, len(names) + 1)]
+        if not numbered and any(name in labels and name != label for name, label in zip(names, labels, strict=True)):
+            warn(
+                f"Group blocks are matched by position: the blocks {listing(names)} go to the groups "
+                f"{listing(labels)}. To match them by name, pass group_label={names}."
+            )
+
+
+def _split(script: Script) -> list[tuple[Block | None, list[Term], list[Latent]]]:
+    blocks: list[tuple[Block | None, list[Term], list[Latent]]] = [(None, [], [])]
+    for statement in script.statements:
+        if isinstance(statement, Block):
+            blocks.append((statement, [], []))
+        elif isinstance(statement, Term):
+            blocks[-1][1].append(statement)
+        elif isinstance(statement, Latent):
+            blocks[-1][2].append(statement)
+    _, leading_terms, leading_declared = blocks[0]
+    if blocks[1:] and leading_terms:
+        raise ModelSyntaxError(leading_terms[0].lhs.position.point("Expected a 'group:' line above this."))
+    for header, terms, declared in blocks[1:] or blocks:
+        if not terms:
+            message = "Expected at least one formula, such as 'f =~ x1 + x2 + x3'."
+            raise ModelSyntaxError(header.position.point(message) if header else f"The model is empty. {message}")
+        if len({name.text for term in terms for name in (term.lhs, term.rhs) if name}) > MOST_VARIABLES:
+            raise ModelError(f"The model has more than {MOST_VARIABLES} variables, which is the limit.")
+        if header:
+            declared += leading_declared
+    return blocks[1:] or blocks

@@ -1,0 +1,135 @@
+"""Builds the parameter table that a script describes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Mask
+from ..errors import ModelError, UnsupportedError
+from ..options import Options
+from ..syntax.statements import Modifier, ModifierKind, Term
+from .blocks import GroupBlock, Outline
+from .defaults import Default, default_rows, markers
+from .labels import with_labels_resolved
+from .parameters import ParameterTable, Row, RowAverage, blank_cells
+
+# Modifiers that say the same thing about a cell, and so may not disagree.
+_TOPICS: dict[ModifierKind, str] = {"free": "value", "equal": "label"}
+
+
+@dataclass
+class _Entry:
+    default: Default
+    written: bool = False
+    modifiers: list[Modifier] = field(default_factory=list)
+
+
+def build_table(outline: Outline, n_groups: int, options: Options, with_means: bool) -> ParameterTable:
+    """The model as written plus its dialect's defaults, before group_equal."""
+    blocks = [_entries(block, outline, options, with_means) for block in outline.blocks]
+    rows = tuple(dict.fromkeys(row for entries in blocks for row in entries))
+    positions = {row: at for at, row in enumerate(rows)}
+    cells = blank_cells(n_groups, len(rows))
+    for number, entries in enumerate(blocks):
+        groups = slice(number, number + 1) if outline.has_headers else slice(None)
+        _fill(cells, groups, [positions[row] for row in entries], list(entries.values()), options.fixed_x)
+    table = with_labels_resolved(ParameterTable(outline.observed, outline.latent, rows, **cells), outline.script)
+    return _effect_coded(table, options.effect_coding)
+
+
+def _entries(block: GroupBlock, outline: Outline, options: Options, with_means: bool) -> dict[Row, _Entry]:
+    order = {name: at for at, name in enumerate((*outline.latent, *outline.observed))}
+
+    def ordered(row: Row) -> Row:
+        return Row(row.rhs, "~~", row.lhs) if row.op == "~~" and order[row.lhs] > order[row.rhs] else row
+
+    marker = markers(block.terms, outline.dialect, options)
+    entries: dict[Row, _Entry] = {}
+    for term in block.terms:
+        row = ordered(Row(term.lhs.text, term.op, term.rhs.text if term.rhs else ""))
+        _check_term(term, row, entries, with_means)
+        default = Default(row, 1.0 if row.op == "=~" and marker.get(row.lhs) == row.rhs else None)
+        modifiers = map(_as_semopy_reads, term.modifiers) if outline.dialect.is_semopy else term.modifiers
+        entries.setdefault(row, _Entry(default, written=True)).modifiers.extend(modifiers)
+    for default in list(default_rows(block.roles, entries, outline.dialect, options, with_means)):
+        entries.setdefault(ordered(default.row), _Entry(default))
+    return entries
+
+
+def _check_term(term: Term, row: Row, earlier: dict[Row, _Entry], with_means: bool) -> None:
+    point = term.lhs.position.point
+    if row.op == "~1" and not with_means:
+        raise ModelError(point("This is a mean, but meanstructure=False or there is no sample_mean."))
+    if row.op in ("=~", "~"):
+        if row.lhs == row.rhs:
+            raise ModelError(point(f"'{row.lhs}' cannot be on both sides of '{row.op}'."))
+        if (twin := Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs)) in earlier:
+            raise ModelError(point(f"'{row}' and '{twin}' are the same path: keep one."))
+
+
+def _as_semopy_reads(modifier: Modifier) -> Modifier:
+    if modifier.settings == ("START",):
+        raise UnsupportedError(modifier.position.point("Fixing a parameter at its START value is not supported."))
+    return replace(modifier, kind="label") if modifier.kind == "free" else modifier
+
+
+def _fill(cells: dict[str, Any], groups: slice, at: list[int], entries: list[_Entry], fixed_x: bool) -> None:
+    defaults = [entry.default for entry in entries]
+    cells["present"][groups, at] = True
+    cells["written"][groups, at] = [entry.written for entry in entries]
+    cells["covariate"][groups, at] = [one.covariate for one in defaults]
+    cells["marker"][groups, at] = [one.row.op == "=~" and one.value is not None for one in defaults]
+    cells["free"][groups, at] = [one.value is None and not (one.covariate and fixed_x) for one in defaults]
+    cells["value"][groups, at] = [np.nan if one.value is None else one.value for one in defaults]
+    for row, entry in zip(at, entries, strict=True):
+        if entry.modifiers:
+            _modify({name: array[groups, row] for name, array in cells.items()}, entry)
+
+
+def _modify(column: dict[str, Any], entry: _Entry) -> None:
+    """Apply modifiers to views of one row's cells."""
+    n_groups = len(column["free"])
+    settings: dict[str, Any] = {}
+    for modifier in entry.modifiers:
+        if len(modifier.settings) not in (1, n_groups):
+            message = f"This gives {len(modifier.settings)} values, but it applies to {n_groups} group(s)."
+            raise ModelError(modifier.position.point(message))
+        new = np.resize(np.array(modifier.settings, object), n_groups)
+        old = settings.setdefault(_TOPICS.get(modifier.kind, modifier.kind), new)
+        if (_given(old) & _given(new) & (old != new)).any():
+            raise ModelError(modifier.position.point(f"This contradicts an earlier modifier of {entry.default.row}."))
+        old[_given(new)] = new[_given(new)]
+    stated = settings.pop("value", np.full(n_groups, None))
+    freed = stated == "NA"
+    column["free"][freed], column["value"][freed] = True, np.nan
+    # As in lavaan, a starting value on a marker becomes its fixed value.
+    for topic, setting in settings.items():
+        column["value" if topic == "start" else topic][_given(setting)] = setting[_given(setting)]
+    fixed = _given(stated) & ~freed
+    column["marker"][_given(stated)] = False
+    column["free"][fixed], column["value"][fixed] = False, stated[fixed]
+
+
+def _given(settings: Any) -> Mask:
+    return settings != None  # noqa: E711 (elementwise)
+
+
+def _effect_coded(table: ParameterTable, kinds: Iterable[str]) -> ParameterTable:
+    """Loadings average 1 and intercepts 0, wherever the text fixes none of them."""
+    averages = []
+    for kind in sorted(kinds):
+        for factor, rows in table.indicators.items():
+            measured = table.present[:, rows].any(axis=1)
+            if kind == "intercepts":
+                if not table.has_means:
+                    continue
+                rows = [table.positions[Row(table.rows[at].rhs, "~1")] for at in rows]
+            groups = measured & ~(table.written & ~table.free)[:, rows].any(axis=1)
+            averages.append(RowAverage(factor, kind, tuple(rows), float(kind == "loadings"), groups))
+            if kind == "intercepts":
+                means = np.zeros_like(table.free)
+                means[np.ix_(groups, [*rows, table.positions[Row(factor, "~1")]])] = True
+                table = table.freed(means & ~table.written & ~table.free)
+    return replace(table, averages=tuple(averages))

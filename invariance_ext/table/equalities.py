@@ -1,0 +1,60 @@
+"""lavaan's group_equal and group_partial, as edits to a table."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ..arrays import Mask
+from ..errors import InvarianceError, ModelError, suggestion
+from ..options import Options, Release, label_position
+from ..syntax.parser import parse
+from ..syntax.statements import Term
+from .parameters import ParameterTable, Row
+
+
+def released_cells(table: ParameterTable, releases: Sequence[Release], groups: Sequence[Hashable]) -> Mask:
+    """The cells that group_partial names."""
+    released = np.zeros_like(table.present)
+    for release in releases:
+        context = f"group_partial entry '{release.parameter}'"
+        numbers = [label_position(label, groups, context) for label in release.groups or ()]
+        released[np.ix_(numbers or range(len(groups)), _rows_named(table, release.parameter))] = True
+    return released
+
+
+def with_group_equal(table: ParameterTable, kinds: frozenset[str], released: Mask, options: Options) -> ParameterTable:
+    """Hold `kinds` equal across groups, and free in the later groups what that identifies."""
+    if kinds & {"intercepts", "means"} and not table.has_means:
+        raise ModelError("Equal intercepts or means need a mean structure and, for summary data, sample_mean.")
+    later = (np.arange(table.n_groups) > 0)[:, None]
+    identified = np.zeros_like(table.free)
+    if "intercepts" in kinds and "means" not in kinds:
+        identified |= table.kinds == "means"
+    if "loadings" in kinds and "lv.variances" not in kinds and options.std_lv:
+        identified |= (table.kinds == "lv.variances") & table.fixed_nonzero
+    identified &= ~table.written & ~table.free
+    if "loadings" in kinds:
+        identified |= table.marker & released.any(axis=0)
+    table = table.freed(identified & later)
+    for average in table.averages:
+        if average.kind in kinds:
+            table = table.without_averages(average.factor, average.kind, later[:, 0])
+    # As in lavaan, a label of the user's own takes a cell out of group_equal.
+    held = np.isin(table.kinds, list(kinds)) & ~released & ~table.covariate & (table.label == "")
+    return table.equated(np.where(held, np.arange(len(table.rows)), -1))
+
+
+def _rows_named(table: ParameterTable, entry: str) -> list[int]:
+    if labelled := np.flatnonzero((table.label == entry).any(axis=0)).tolist():
+        return labelled
+    try:
+        statements = parse(entry).statements
+    except InvarianceError:
+        statements = ()
+    terms = [term for term in statements if isinstance(term, Term) and not term.modifiers]
+    rows = [Row(term.lhs.text, term.op, term.rhs.text if term.rhs else "") for term in terms]
+    unknown = [row for row in rows if row not in table.positions]
+    if unknown or not rows or len(rows) < len(statements):
+        hint = suggestion(unknown[0] if unknown else entry, table.rows, cutoff=0.3)
+        raise ModelError(f"group_partial entry '{entry}' is not a parameter of the model.{hint}")
+    return [table.positions[row] for row in rows]

@@ -1,0 +1,200 @@
+"""The parameter table: one row for each parameter, one cell for each row and group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Integers, Mask
+from ..errors import ModelError
+from ..syntax.statements import Constraint, Definition
+
+
+class Row(NamedTuple):
+    lhs: str
+    op: str
+    rhs: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.lhs} ~ 1" if self.op == "~1" else f"{self.lhs} {self.op} {self.rhs}"
+
+
+@dataclass(frozen=True)
+class RowAverage:
+    """Effects coding: in each of `groups`, a factor's loadings or intercepts average `target`."""
+
+    factor: str
+    kind: str
+    rows: tuple[int, ...]
+    target: float
+    groups: Mask
+
+
+# Each cell array of the table, and what it holds where a group lacks the row.
+_BLANK: dict[str, Any] = {
+    "present": False,
+    "written": False,
+    "covariate": False,
+    "marker": False,
+    "free": False,
+    "value": 0.0,
+    "lower": -np.inf,
+    "upper": np.inf,
+    "label": "",
+}
+
+
+def blank_cells(groups: int, rows: int, first_tie: int = 0) -> dict[str, Any]:
+    cells = {name: np.full((groups, rows), one, object if one == "" else None) for name, one in _BLANK.items()}
+    return {**cells, "tie": first_tie + np.arange(groups * rows).reshape(groups, rows)}
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterTable:
+    """Cell arrays are (groups, rows). Edits return a new table and keep the rows' positions."""
+
+    observed: tuple[str, ...]
+    latent: tuple[str, ...]
+    rows: tuple[Row, ...]
+    present: Mask
+    written: Mask  # named in the model text, not added by default
+    covariate: Mask  # a moment of exogenous observed variables; when fixed, at its sample value
+    marker: Mask  # a loading that is fixed only because the dialect fixes one
+    free: Mask
+    value: Floats  # the fixed value, or else the starting value or NaN
+    lower: Floats
+    upper: Floats
+    label: NDArray[np.object_]
+    tie: Integers  # cells with the same number are one parameter
+    averages: tuple[RowAverage, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    named_cells: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in (*_BLANK, "tie"):
+            getattr(self, name).flags.writeable = False
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.present)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (*self.observed, *self.latent)
+
+    @cached_property
+    def positions(self) -> dict[Row, int]:
+        """Each row's position; a covariance is found under either order of its names."""
+        mirrored = {Row(row.rhs, "~~", row.lhs): at for at, row in enumerate(self.rows) if row.op == "~~"}
+        return mirrored | {row: at for at, row in enumerate(self.rows)}
+
+    @cached_property
+    def kinds(self) -> NDArray[np.str_]:
+        """Each row's kind, as group_equal names it."""
+        return np.array([self._kind(row) for row in self.rows])
+
+    @cached_property
+    def indicators(self) -> dict[str, list[int]]:
+        """The loading rows of each factor that has any."""
+        loadings: dict[str, list[int]] = {}
+        for at, row in enumerate(self.rows):
+            if row.op == "=~":
+                loadings.setdefault(row.lhs, []).append(at)
+        return loadings
+
+    @property
+    def has_means(self) -> bool:
+        return any(row.op == "~1" for row in self.rows)
+
+    @property
+    def covariates(self) -> list[str]:
+        return list(dict.fromkeys(self.rows[at].lhs for at in np.flatnonzero(self.covariate.any(axis=0))))
+
+    def variance_rows(self, names: Sequence[str]) -> list[int]:
+        return [self.positions[Row(name, "~~", name)] for name in names]
+
+    def has(self, names: Sequence[str]) -> Mask:
+        """(groups, names): whether each group's model has each variable."""
+        return self.present[:, self.variance_rows(names)]
+
+    @property
+    def modelled(self) -> Mask:
+        return self.has(self.observed)
+
+    @property
+    def fixed_nonzero(self) -> Mask:
+        return self.present & ~self.free & (self.value != 0)
+
+    def _kind(self, row: Row) -> str:
+        if row.op != "~~":
+            mean = "means" if row.lhs in self.latent else "intercepts"
+            return {"=~": "loadings", "~": "regressions", "~1": mean}[row.op]
+        if row.lhs in self.latent:
+            return "lv.variances" if row.lhs == row.rhs else "lv.covariances"
+        return "residuals" if row.lhs == row.rhs else "residual.covariances"
+
+    def freed(self, cells: Mask) -> Self:
+        """Make each of `cells` a free parameter of its own."""
+        cells = cells & self.present
+        if not cells.any():
+            return self
+        tie = self.tie.copy()
+        tie[cells] = tie.max() + 1 + np.arange(cells.sum())
+        value = np.where(cells, np.nan, self.value)
+        return replace(self, free=self.free | cells, marker=self.marker & ~cells, value=value, tie=tie)
+
+    def fixed(self, cells: Mask, value: float) -> Self:
+        table, cells = self.freed(cells), cells & self.present
+        return replace(table, free=table.free & ~cells, value=np.where(cells, value, table.value))
+
+    def equated(self, classes: Integers) -> Self:
+        """Make the cells of each class (numbered from 0; -1 for none) one parameter.
+
+        A class with a fixed cell is fixed throughout.
+        """
+        joining = (classes >= 0) & self.present
+        if not joining.any():
+            return self
+        tie = _merged(self.tie, joining, classes[joining])
+        fixed = self.present & ~self.free
+        tie_value = np.full(tie.max() + 1, np.nan)
+        tie_value[tie[fixed]] = self.value[fixed]
+        value = tie_value[tie]
+        clashing = fixed & ~self.covariate & (value != self.value)
+        if clashing.any():
+            group, row = np.argwhere(clashing)[0]
+            values = f"{self.value[group, row]:g} and {value[group, row]:g}"
+            raise ModelError(f"{self.rows[row]} is held equal to a parameter fixed at another value ({values}).")
+        settled = self.free & ~np.isnan(value)
+        return replace(self, tie=tie, free=self.free & ~settled, value=np.where(settled, value, self.value))
+
+    def without_averages(self, factor: str, kind: str, groups: Mask) -> Self:
+        averages = tuple(
+            replace(one, groups=one.groups & ~groups) if (one.factor, one.kind) == (factor, kind) else one
+            for one in self.averages
+        )
+        return replace(self, averages=averages) if averages else self
+
+    def extended(self, rows: Sequence[Row], present: Mask) -> Self:
+        """Append free rows, in the groups where `present` (groups, new rows) holds."""
+        added = blank_cells(self.n_groups, len(rows), int(self.tie.max()) + 1)
+        added |= {"present": present, "free": present, "value": np.where(present, np.nan, 0.0)}
+        joined: dict[str, Any] = {name: np.hstack([getattr(self, name), added[name]]) for name in added}
+        return replace(self, rows=(*self.rows, *rows), **joined)
+
+
+def _merged(tie: Integers, joining: Mask, classes: Integers) -> Integers:
+    """Renumber ties so that any two that share a class get the same number."""
+    members = tie[joining]
+    root = np.arange(tie.max() + 1)
+    while True:
+        lowest = np.full(classes.max() + 1, len(root))
+        np.minimum.at(lowest, classes, root[members])
+        if (root[members] == lowest[classes]).all():
+            return root[tie]
+        np.minimum.at(root, members, lowest[classes])
+        root = root[root]
