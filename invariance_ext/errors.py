@@ -54,3 +54,9 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def group_listing(labels: Iterable[object]) -> str:
+    """'group A', or 'groups A and B'."""
+    labels = list(labels)
+    return f"group{'s' * (len(labels) > 1)} {listing(labels)}"

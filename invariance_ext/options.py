@@ -132,7 +132,7 @@ class Options:
     missing: str = _option("listwise", _one_of("listwise", "fiml", ml="fiml", direct="fiml"))
     information: str = _option("expected", _one_of("expected", "observed"))
     likelihood: str = _option("normal", _one_of("normal", "wishart"))
-    mimic: str = _option("lavaan", _one_of("lavaan", "Mplus", "EQS", "LISREL"))
+    mimic: str = _option("lavaan", _one_of("lavaan", "Mplus", "EQS"))
     sample_cov_rescale: bool = _option(True, _flag)
     solver: str = _option("scoring", _one_of("scoring", "SLSQP", "L-BFGS-B"))
 
@@ -165,7 +165,7 @@ def read_options(keywords: Mapping[str, Any], others: Iterable[str] = ()) -> Opt
 def _with_implied(given: dict[str, Any]) -> dict[str, Any]:
     if given.get("mimic") == "Mplus":
         given = {"missing": "fiml", **given}
-    if given.get("mimic") in ("EQS", "LISREL"):
+    if given.get("mimic") == "EQS":
         given = {"likelihood": "wishart", "fixed_x": False, **given}
     if given.get("missing") == "fiml":
         given = {"information": "observed", "meanstructure": True, **given}

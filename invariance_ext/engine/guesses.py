@@ -138,11 +138,8 @@ def _scales(rough: Sketch, standardized: Floats, given: Floats, free: Mask, aver
 
 def _with_means(structure: Structure, cells: Floats, given: Floats, sample_mean: Floats) -> Floats:
     """Latent intercepts as given or zero, and the observed ones that then reproduce the sample means."""
-    p, is_mean = structure.n_observed, structure.kind == MEAN
+    is_mean = structure.kind == MEAN
     if not is_mean.any():
         return cells
-    paths, _, intercepts = structure.matrices(np.where(is_mean, np.nan_to_num(given), cells))
-    pulled = intercepts[:, p:, None] + paths[:, p:, :p] @ sample_mean[:, :, None]
-    latent = np.linalg.solve(np.eye(structure.n_variables - p) - paths[:, p:, p:], pulled)
-    means = np.concatenate([sample_mean[:, :, None], latent], axis=1)
-    return np.where(is_mean, (means - paths @ means)[:, structure.target, 0], cells)
+    means = structure.means_given(np.where(is_mean, np.nan_to_num(given), cells), sample_mean)[:, :, None]
+    return np.where(is_mean, (means - structure.matrices(cells)[0] @ means)[:, structure.target, 0], cells)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from .estimator import Discrepancy, Estimator, inverse_and_logdet
 from .structure import Derivatives, Moments, outer
 
@@ -25,6 +25,13 @@ class MaximumLikelihood(Estimator):
         trace = np.einsum("gij,gij->g", precision, scatter)
         value = self.n / 2 * (logdet - self.sample_logdet + trace - gap.shape[1])
         return NormalDiscrepancy(value, self.n, precision, gap, scatter)
+
+    def saturated_logl(self, chosen: Mask) -> float:
+        """Of the `chosen` (G, p) variables alone."""
+        if not chosen.any():
+            return 0.0
+        among = np.where(chosen[:, :, None] & chosen[:, None, :], self.saturated.cov, np.eye(chosen.shape[1]))
+        return float(-self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2)
 
 
 class NormalDiscrepancy(Discrepancy):

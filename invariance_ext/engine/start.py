@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .arrow import Arrow
+from .constraints import Tangent
 from .estimator import inverse_and_logdet
 from .likelihood import NormalDiscrepancy
 from .problem import Point, Problem
@@ -29,6 +30,7 @@ class Projection:
     implied: Implied  # at the cell values
     metric: NormalDiscrepancy
     information: Arrow
+    tangent: Tangent | None
 
 
 def project(problem: Problem, cells: Floats) -> Projection | None:
@@ -43,7 +45,8 @@ def project(problem: Problem, cells: Floats) -> Projection | None:
     derivatives = implied.derivatives(problem.slots)
     information = Arrow(metric.information(derivatives, derivatives), layout)
     gradient = layout.collect(derivatives.gradient(metric.slope))
-    return Projection(x, quadratic_step(information, gradient, tangent, damping=_DAMPING), implied, metric, information)
+    step = quadratic_step(information, gradient, tangent, damping=_DAMPING)
+    return Projection(x, step, implied, metric, information, tangent)
 
 
 def linearized_misfit(problem: Problem, implied: Implied, precision: Floats, gap: Floats) -> NormalDiscrepancy:

@@ -79,6 +79,14 @@ class Structure:
         blocks = stacked.reshape(len(cells), 2 * t + 1, t)
         return blocks[:, :t], blocks[:, t : 2 * t], blocks[:, 2 * t]
 
+    def means_given(self, cells: Floats, observed_mean: Floats) -> Floats:
+        """(G, t): the means of all variables, if free intercepts put the observed ones at `observed_mean`."""
+        p = self.n_observed
+        paths, _, intercepts = self.matrices(cells)
+        pulled = intercepts[:, p:, None] + paths[:, p:, :p] @ observed_mean[:, :, None]
+        latent = np.linalg.solve(np.eye(self.n_variables - p) - paths[:, p:, p:], pulled)
+        return np.hstack([observed_mean, latent[:, :, 0]])
+
     def implied(self, cells: Floats) -> "Implied":
         paths, residual, intercepts = self.matrices(cells)
         identity = np.eye(self.n_variables)

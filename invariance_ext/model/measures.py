@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from ..engine import indices
+from ..engine.likelihood import MaximumLikelihood
 from ..table.baseline import baseline_table
 from .joint import JointModel
 from .solution import Solution
@@ -16,7 +15,8 @@ CLOSE_FIT, POOR_FIT = 0.05, 0.08
 def baseline_of(solution: Solution) -> Solution:
     setting = solution.setting
     if setting.baseline is None:
-        setting.baseline = solve(JointModel(), baseline_table(solution.table), setting)
+        table = baseline_table(solution.table, random_covariates_covary=setting.options.mimic != "EQS")
+        setting.baseline = solve(JointModel(), table, setting)
     return setting.baseline
 
 
@@ -33,8 +33,7 @@ def fit_measures(solution: Solution) -> dict[str, float]:
         solution.table.modelled,
         setting.with_means,
     )
-    unrestricted = _unrestricted_logl(solution)
-    logl = unrestricted - chisq / 2
+    logl, unrestricted = _log_likelihoods(solution)
     measures = {
         "npar": npar,
         "ntotal": ntotal,
@@ -46,7 +45,7 @@ def fit_measures(solution: Solution) -> dict[str, float]:
         "baseline_pvalue": indices.chisq_pvalue(baseline.chisq, baseline.df),
         "cfi": indices.cfi(chisq - df, baseline.chisq - baseline.df),
         "tli": indices.tli(chisq, df, baseline.chisq, baseline.df),
-        "nfi": 1 - indices.ratio(chisq, baseline.chisq),
+        "nfi": 1 - indices.ratio(chisq, baseline.chisq) if df <= baseline.df else math.nan,
         "ifi": indices.ratio(baseline.chisq - chisq, baseline.chisq - df),
         "mfi": math.exp(-(chisq - df) / (2 * setting.estimator.n.sum())),
         "rmsea": rmsea,
@@ -67,13 +66,11 @@ def fit_measures(solution: Solution) -> dict[str, float]:
     return measures
 
 
-def _unrestricted_logl(solution: Solution) -> float:
-    """Conditional on the covariates whose moments are fixed."""
-    table, cov = solution.table, solution.setting.estimator.saturated.cov
+def _log_likelihoods(solution: Solution) -> tuple[float, float]:
+    """Of the model and of the saturated one, conditional on the covariates whose moments are fixed."""
+    table, setting = solution.table, solution.setting
+    # Under the Wishart likelihood too, lavaan counts all n rows here.
+    normal = MaximumLikelihood(setting.estimator.saturated, setting.sample.n * 1.0)
     fixed = (table.covariate & ~table.free)[:, table.variance_rows(table.observed)]
-    logdet = np.linalg.slogdet(cov).logabsdet
-    if fixed.any():
-        among = fixed[:, :, None] & fixed[:, None, :]
-        logdet = logdet - np.linalg.slogdet(np.where(among, cov, np.eye(cov.shape[1]))).logabsdet
-    p = (table.modelled & ~fixed).sum(axis=1)
-    return float(-solution.setting.estimator.n @ (logdet + p * (1 + math.log(2 * math.pi))) / 2)
+    unrestricted = normal.saturated_logl(table.modelled) - normal.saturated_logl(fixed)
+    return unrestricted - float(normal.evaluate(solution.point.implied.observed).value.sum()), unrestricted

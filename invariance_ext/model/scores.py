@@ -33,8 +33,9 @@ def factor_scores(solution: Solution, data: Data | None) -> pd.DataFrame:
     rows = rows[np.argsort(codes[rows], kind="stable")]
     group, (mean, cov) = codes[rows], solution.point.implied.everything
     precision = np.linalg.inv(cov[:, :p, :p])
-    centre = mean[:, :p] if setting.with_means else sample.mean
-    deviations = completed(values[rows] - centre[group], group, precision)
+    if not setting.with_means:
+        mean = solution.point.problem.structure.means_given(solution.point.cells, sample.mean)
+    deviations = completed(values[rows] - mean[group, :p], group, precision)
     ends = np.bincount(group, minlength=table.n_groups).cumsum()
     scores = np.full((len(frame), len(table.latent)), np.nan)
     has_factor = table.has(table.latent)

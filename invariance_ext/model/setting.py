@@ -45,7 +45,7 @@ class Setting:
         released = released_cells(table, self.options.group_partial, self.sample.groups)
         if released.any() and not kinds:
             warn("group_partial has no effect without group_equal.")
-        return with_group_equal(table, kinds, released, self.options) if kinds else table
+        return with_group_equal(table, kinds, released, self.options.std_lv, self.outline.has_headers) if kinds else table
 
 
 def request_for(outline: Outline) -> Request:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..engine.arrow import Inverse
+from ..engine.arrow import Arrow, Inverse
 from ..engine.identification import RIDGE
 from ..engine.problem import Point
 from ..engine.scoring import Outcome
-from ..errors import ModelError, listing
+from ..errors import ModelError
 from ..table.parameters import ParameterTable
 from .setting import Setting
 
@@ -37,13 +37,16 @@ class Solution:
         return self.point.information.factor(RIDGE, self.point.tangent, self.outcome.held).inverse()
 
     @cached_property
-    def observed_inverse(self) -> Inverse:
-        return self.point.hessian.factor(RIDGE, self.point.tangent, self.outcome.held).inverse()
-
-    @property
     def covariance(self) -> Inverse:
         """Of the estimates. Active bounds and inequalities count as equalities."""
-        return self.observed_inverse if self.setting.options.information == "observed" else self.expected_inverse
+        point, options, n = self.point, self.setting.options, self.setting.sample.n
+        if (options.information, options.likelihood) == ("expected", "normal"):
+            return self.expected_inverse
+        arrow = point.hessian if options.information == "observed" else point.information
+        # Under the Wishart likelihood, lavaan shares N - G among the groups in proportion to their sizes.
+        counted = self.setting.estimator.n
+        arrow = Arrow(arrow.blocks * (n / n.sum() * counted.sum() / counted)[:, None, None], arrow.layout)
+        return arrow.factor(RIDGE, point.tangent, self.outcome.held).inverse()
 
     @property
     def group_chisq(self) -> Floats:
@@ -69,13 +72,7 @@ class Solution:
         return int(moments) - self.npar
 
     def names(self, cells: Mask) -> str:
-        """The cells (G, P) in words, as in 'f =~ x2 (group A) and x1 ~ 1'."""
-        groups, words = np.array(self.setting.sample.groups, object), []
-        for row in np.flatnonzero(cells.any(axis=0)):
-            chosen = groups[cells[:, row]]
-            where = "" if len(chosen) == len(groups) else f" (group{'s' * (len(chosen) > 1)} {listing(chosen, 4)})"
-            words.append(f"{self.table.rows[row]}{where}")
-        return listing(words, 12)
+        return self.table.names(cells, self.setting.sample.groups)
 
     def parameter_names(self, parameters: Mask) -> str:
         return self.names(np.append(parameters, False)[self.point.problem.layout.parameter])

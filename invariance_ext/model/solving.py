@@ -7,7 +7,7 @@ from ..engine.identification import undetermined, undetermined_anywhere
 from ..engine.problem import Point, Problem
 from ..engine.scoring import Outcome, unmet_constraints
 from ..engine.start import starting_point
-from ..errors import ModelError, UnsupportedError, listing
+from ..errors import ModelError, UnsupportedError, group_listing
 from ..table.parameters import ParameterTable
 from .compilation import cold_start, compile_problem
 from .joint import JointModel
@@ -44,7 +44,7 @@ def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Sol
     solution, point = Solution(table, setting, outcome), outcome.point
     if not outcome.converged:
         groups = np.array(setting.sample.groups, object)[outcome.unsettled]
-        where = "" if outcome.unsettled.all() else f" in group{'s' * (len(groups) > 1)} {listing(groups)}"
+        where = "" if outcome.unsettled.all() else f" in {group_listing(groups)}"
         solution.failure = f"The estimates did not converge{where} in {outcome.iterations} iterations."
     elif unmet_constraints(point).any():
         solution.failure = "The constraints and bounds cannot all be met."

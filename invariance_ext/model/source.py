@@ -13,10 +13,12 @@ from ..syntax.statements import Script
 from ..table.blocks import Outline
 from ..table.defaults import DIALECTS
 
-ModelSource: TypeAlias = "str | PathLike[str] | semopy.Model | Script"
+ModelSource: TypeAlias = "str | PathLike[str] | semopy.Model | Script | Outline"
 
 
 def outline_of(model: ModelSource, dialect: str | None) -> Outline:
+    if isinstance(model, Outline):
+        return model
     chosen = DIALECTS[choose("dialect", dialect or "lavaan", DIALECTS)]
     if not isinstance(model, semopy.Model):
         return Outline(model if isinstance(model, Script) else read_script(model), chosen)

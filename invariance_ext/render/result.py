@@ -17,6 +17,11 @@ class Result(ABC):
     @abstractmethod
     def sections(self) -> list[Section]: ...
 
+    @property
+    @abstractmethod
+    def converged(self) -> bool:
+        """Whether every fit behind the result succeeded."""
+
     def summary(self) -> Summary:
         """The result in words and tables."""
         return Summary(as_text(self.sections()))

@@ -5,11 +5,12 @@ import numpy as np
 from .parameters import ParameterTable, blank_cells
 
 
-def baseline_table(table: ParameterTable) -> ParameterTable:
+def baseline_table(table: ParameterTable, random_covariates_covary: bool) -> ParameterTable:
     """Free variances and means in every group; covariates keep their covariances."""
     own = [row.lhs in table.observed and (row.op == "~1" or row.lhs == row.rhs) for row in table.rows]
-    kept = np.flatnonzero(own | table.covariate.any(axis=0))
-    present, covariate = (table.present & (own | table.covariate))[:, kept], table.covariate[:, kept]
+    present = table.present & (own | (table.covariate & (random_covariates_covary | ~table.free)))
+    kept = np.flatnonzero(present.any(axis=0))
+    present, covariate = present[:, kept], table.covariate[:, kept]
     cells = blank_cells(table.n_groups, len(kept)) | {
         "present": present,
         "covariate": covariate,

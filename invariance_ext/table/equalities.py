@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ..arrays import Mask
-from ..errors import InvarianceError, ModelError, suggestion
-from ..options import Options, Release, label_position
+from ..errors import InvarianceError, ModelError, listing, suggestion, warn
+from ..options import EQUALITY_KINDS, Release, label_position
 from ..syntax.parser import parse
 from ..syntax.statements import Term
 from .parameters import ParameterTable, Row
@@ -22,17 +22,21 @@ def released_cells(table: ParameterTable, releases: Sequence[Release], groups: S
     return released
 
 
-def with_group_equal(table: ParameterTable, kinds: frozenset[str], released: Mask, options: Options) -> ParameterTable:
+def with_group_equal(table: ParameterTable, kinds: frozenset[str], released: Mask, std_lv: bool, has_blocks: bool) -> ParameterTable:
     """Hold `kinds` equal across groups, and free in the later groups what that identifies."""
-    if kinds & {"intercepts", "means"} and not table.has_means:
+    if kinds & {"intercepts", "means"} and kinds != set(EQUALITY_KINDS) and not table.has_means:
         raise ModelError("Equal intercepts or means need a mean structure and, for summary data, sample_mean.")
     later = (np.arange(table.n_groups) > 0)[:, None]
     identified = np.zeros_like(table.free)
     if "intercepts" in kinds and "means" not in kinds:
         identified |= table.kinds == "means"
-    if "loadings" in kinds and "lv.variances" not in kinds and options.std_lv:
+    if "loadings" in kinds and "lv.variances" not in kinds and std_lv:
         identified |= (table.kinds == "lv.variances") & table.fixed_nonzero
     identified &= ~table.written & ~table.free
+    if has_blocks and (identified & later).any():
+        fixed = listing(table.rows[at] for at in np.flatnonzero(identified.any(axis=0)))
+        warn(f"With group blocks, as in lavaan, {fixed} stays fixed in every group. Free it with NA* in the later blocks.")
+        identified[:] = False
     if "loadings" in kinds:
         identified |= table.marker & released.any(axis=0)
     table = table.freed(identified & later)

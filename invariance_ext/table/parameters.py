@@ -1,6 +1,6 @@
 """The parameter table: one row for each parameter, one cell for each row and group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, Mask
-from ..errors import ModelError
+from ..errors import ModelError, group_listing, listing
 from ..syntax.statements import Constraint, Definition
 
 
@@ -137,6 +137,15 @@ class ParameterTable:
             return "lv.variances" if row.lhs == row.rhs else "lv.covariances"
         return "residuals" if row.lhs == row.rhs else "residual.covariances"
 
+    def names(self, cells: Mask, groups: Sequence[Hashable]) -> str:
+        """The cells in words, as in 'f =~ x2 (group A) and x1 ~ 1'."""
+        words = []
+        for row in np.flatnonzero(cells.any(axis=0)):
+            chosen = [groups[at] for at in np.flatnonzero(cells[:, row])]
+            where = f" ({group_listing(chosen)})" * (len(chosen) < len(groups))
+            words.append(f"{self.rows[row]}{where}")
+        return listing(words, 12)
+
     def freed(self, cells: Mask) -> Self:
         """Make each of `cells` a free parameter of its own."""
         cells = cells & self.present
@@ -147,9 +156,11 @@ class ParameterTable:
         value = np.where(cells, np.nan, self.value)
         return replace(self, free=self.free | cells, marker=self.marker & ~cells, value=value, tie=tie)
 
-    def fixed(self, cells: Mask, value: float) -> Self:
+    def marked(self, cells: Mask) -> Self:
+        """Fix these loadings at 1, to set their factors' scales."""
         table, cells = self.freed(cells), cells & self.present
-        return replace(table, free=table.free & ~cells, value=np.where(cells, value, table.value))
+        value = np.where(cells, 1.0, table.value)
+        return replace(table, free=table.free & ~cells, marker=table.marker | cells, value=value)
 
     def equated(self, classes: Integers) -> Self:
         """Make the cells of each class (numbered from 0; -1 for none) one parameter.

@@ -1,0 +1,67 @@
+"""What lies behind the ladder's table: groups' shares, latent means, and the parameters that strain most."""
+
+import numpy as np
+import pandas as pd
+
+from ...engine.identification import RIDGE
+from ...engine.score_tests import one_at_a_time
+from ...engine.start import linearized_misfit, project
+from ...engine.structure import diagonal
+from ...model.description import group_frame
+from ...model.estimates import cell_errors, wald_columns
+from ...model.frames import long_frame
+from ...model.solution import Solution
+from ...table.occasions import Design
+from ...table.parameters import Row
+from .rungs import Rung
+
+
+def group_shares(rungs: list[Rung]) -> pd.DataFrame:
+    frames = []
+    for rung in rungs:
+        if solution := rung.solution:
+            chisq = solution.group_chisq
+            frame = group_frame(solution.setting, chisq=chisq, share=chisq / (chisq.sum() or np.nan))
+            frames.append(frame.assign(level=rung.level.name)[["level", "group", "n", "chisq", "share"]])
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=["level", "group", "n", "chisq", "share"])
+
+
+def latent_means(solution: Solution, design: Design) -> pd.DataFrame:
+    """`d` is the distance from the reference group's first occasion, in its standard deviations."""
+    table, point = solution.table, solution.point
+    first_occasion = {factor: family.factors[0] for family in design.families for factor in family.factors}
+    rows = [Row(factor, "~1") for factor in table.latent if factor in first_occasion]
+    at = [table.positions[row] for row in rows]
+    reference = [table.variables.index(first_occasion[row.lhs]) for row in rows]
+    est, se = point.cells[:, at], cell_errors(solution)[:, at]
+    origin = point.cells[0, [table.positions[Row(first_occasion[row.lhs], "~1")] for row in rows]]
+    variance = diagonal(point.implied.everything.cov)[0, reference]
+    d = (est - origin) / np.sqrt(np.where(variance > 0, variance, np.nan))
+    # A factor whose mean is fixed everywhere, such as one of higher order, has nothing to compare.
+    families = np.array(reference)
+    compared = table.present[:, at] & np.isin(families, families[table.free[:, at].any(axis=0)])
+    frame = long_frame(rows, solution.setting.sample.groups, compared, est=est, se=se, **wald_columns(est, se, 0.95), d=d)
+    return frame.drop(columns=["op", "rhs"]).rename(columns={"lhs": "factor"})
+
+
+def suspects(rung: Rung) -> pd.DataFrame | None:
+    """The fall in the step's Wald statistic if one new equality were released in one group, largest first.
+
+    It is taken at the freer fit. Score tests at the constrained fit can blame the wrong item when one is far off.
+    """
+    if not rung.fit or rung.origin is None:
+        return None
+    solution = rung.fit.solution
+    problem = solution.point.problem
+    if not (projection := project(problem, rung.origin)):
+        return None
+    x, implied = projection.averaged + projection.step.direction, projection.implied
+    misfit = linearized_misfit(problem, implied, projection.metric.precision, rung.origin - problem.cells(x))
+    inverse = projection.information.factor(RIDGE, projection.tangent, projection.step.held).inverse()
+    chisq, epc = one_at_a_time(misfit, implied.derivatives(problem.slots), inverse, implied.derivatives(problem.structure))
+    _, first, counts = np.unique(rung.classes, return_index=True, return_counts=True)
+    shown = (rung.classes >= 0) & np.isfinite(chisq)
+    shown.flat[first[counts == 2]] = False
+    frame = long_frame(solution.table.rows, solution.setting.sample.groups, shown, chisq=chisq, epc=epc)
+    frame.insert(0, "level", rung.level.name)
+    return frame.sort_values("chisq", ascending=False)

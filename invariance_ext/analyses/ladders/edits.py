@@ -1,0 +1,99 @@
+"""Each level of the ladder as an edit to the parameter table.
+
+Equal loadings give every unit the scale of the first, and equal intercepts its origin. So whatever set
+the scale or origin of the other units is freed, however the model was written. This is why the
+ladder's fit is the same with markers, fixed variances and effects coding.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Floats, Integers, Mask
+from ...engine.start import rescaled
+from ...engine.structure import diagonal
+from ...model.solution import Solution
+from ...table.occasions import Design, Family
+from ...table.parameters import ParameterTable, Row
+from .levels import Level
+
+
+@dataclass(frozen=True, eq=False)
+class Anchoring:
+    """What sets the scale or origin of each unit of a family."""
+
+    rows: Integers  # (occasions, items + 1): the items' loadings or intercepts, then the factor's variance or mean
+    setter: Mask  # (units, items + 1): the one fixed cell that does it, if there is one
+    is_set: Mask  # (units,): by that cell, by several, or by effects coding
+
+
+def equal_cells(table: ParameterTable, level: Level, design: Design, released: Mask) -> Integers:
+    """(G, P): the classes of two or more cells that the level holds equal, and -1 elsewhere."""
+    held = table.present & (table.kinds == level.kind) & ~released
+    if level.kind == "loadings":
+        held &= table.free | table.fixed_nonzero
+    if level.kind in ("intercepts", "residuals"):
+        items = {row.rhs for row in table.rows if row.op == "=~"}
+        held &= np.array([row.lhs in items for row in table.rows])
+    if level.kind == "lv.covariances":
+        held &= np.array([row.rhs in table.latent for row in table.rows])
+    classes = np.broadcast_to(design.row_classes(table), held.shape)
+    return np.where(held & (np.bincount(classes[held], minlength=len(table.rows))[classes] > 1), classes, -1)
+
+
+def constrained(table: ParameterTable, level: Level, design: Design, classes: Integers) -> ParameterTable:
+    if level.kind not in ("loadings", "intercepts"):
+        return table.equated(classes)
+    freed = np.zeros_like(table.free)
+    for family in design.families:
+        anchoring = anchoring_of(table, family, level.kind)
+        linked = family.cells(classes >= 0, anchoring.rows[:, :-1]).any(axis=1)
+        if not linked.any():
+            continue
+        linked[np.argmax(linked * (1 + anchoring.is_set))] = False
+        group, occasion, column = np.nonzero((anchoring.setter & linked[:, None]).reshape(-1, *anchoring.rows.shape))
+        freed[group, anchoring.rows[occasion, column]] = True
+        for factor, groups in zip(family.factors, linked.reshape(table.n_groups, -1).T, strict=True):
+            table = table.without_averages(factor, level.kind, groups)
+    return table.freed(freed).equated(classes)
+
+
+def anchoring_of(table: ParameterTable, family: Family, kind: str) -> Anchoring:
+    if kind == "loadings":
+        items, own, fixed = family.loadings, table.variance_rows(family.factors), table.fixed_nonzero
+    else:
+        items = np.array([[table.positions[Row(table.rows[at].rhs, "~1")] if at >= 0 else -1 for at in rows] for rows in family.loadings])
+        own, fixed = [table.positions[Row(factor, "~1")] for factor in family.factors], table.present & ~table.free
+    rows = np.column_stack([items, own])
+    is_fixed = family.cells(fixed, rows)
+    fixed_items, by_factor = is_fixed[:, :-1].sum(axis=1), is_fixed[:, -1]
+    # With both fixed, the marker and the zero mean are the conventions and the other is a hypothesis.
+    by_factor = by_factor & (fixed_items == 0) if kind == "loadings" else by_factor
+    setter = np.column_stack([is_fixed[:, :-1] & ((fixed_items == 1) & ~by_factor)[:, None], by_factor])
+    averaged = np.zeros((table.n_groups, len(family.factors)), bool)
+    for average in table.averages:
+        if average.kind == kind and average.factor in family.factors:
+            averaged[:, family.factors.index(average.factor)] = average.groups
+    return Anchoring(rows, setter, is_fixed.any(axis=1) | averaged.ravel())
+
+
+def on_common_scale(freer: Solution, design: Design, classes: Integers) -> Floats:
+    """The freer fit's cells, with each factor stretched and turned to match its first unit's loadings."""
+    table, point = freer.table, freer.point
+    structure, cells = point.problem.structure, point.cells
+    spread = np.abs(diagonal(point.implied.everything.cov)).mean(axis=0)[structure.target]
+    for family in design.families:
+        held = family.cells(classes >= 0)
+        if not held.any():
+            continue
+        loadings, weights = family.cells(cells), held / spread[family.loadings[0]]
+        first = held.any(axis=1).argmax()
+        weights = weights * held[first]
+        own, anchor = (weights * loadings**2).sum(axis=1), weights @ loadings[first] ** 2
+        usable = (own > 0) & (anchor > 0)
+        stretch = np.sqrt(np.where(usable, own, 1) / np.where(usable, anchor, 1))
+        multiplier = np.ones((table.n_groups, len(table.variables)))
+        factors = [table.variables.index(factor) for factor in family.factors]
+        multiplier[:, factors] = np.copysign(stretch, (weights * loadings) @ loadings[first]).reshape(table.n_groups, -1)
+        cells = rescaled(structure, cells, multiplier)
+    return cells

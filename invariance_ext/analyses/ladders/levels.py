@@ -1,0 +1,43 @@
+"""The ladder's levels, and what each one allows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import ModelError
+from ...options import as_tuple, choose
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    kind: str  # of the parameters that it holds equal, as group_equal names it
+    needs: tuple[str, ...]
+    meaning: str
+    is_structural: bool = False
+
+
+_ALL = (
+    Level("configural", "", (), "the same items go with the same factors"),
+    Level("metric", "loadings", (), "factor variances, covariances and regression slopes can be compared"),
+    Level("scalar", "intercepts", ("metric",), "factor means can be compared"),
+    Level("strict", "residuals", ("metric", "scalar"), "variances of items and of sum scores can be compared"),
+    Level("variances", "lv.variances", ("metric",), "factor variances", is_structural=True),
+    Level("covariances", "lv.covariances", ("metric",), "factor covariances", is_structural=True),
+    Level("means", "means", ("metric", "scalar"), "factor means", is_structural=True),
+)
+LEVELS = {level.name: level for level in _ALL}
+DEFAULT_LEVELS = ("configural", "metric", "scalar", "strict")
+_ALIASES = {"weak": "metric", "strong": "scalar"} | {level.kind: level.name for level in _ALL[1:]}
+
+
+def read_levels(levels: Any) -> list[Level]:
+    """In climbing order. Configural is always there, since the first step is tested against it."""
+    asked = {choose("levels", name, LEVELS, _ALIASES) for name in as_tuple(DEFAULT_LEVELS if levels is None else levels)}
+    if not asked:
+        raise ModelError("levels is empty: name at least one level, or leave it out.")
+    return [level for level in _ALL if level.name in asked | {"configural"}]
+
+
+def added_by(level: Level, imposed: set[str]) -> list[Level]:
+    """The level and those that it rests on, less any already imposed."""
+    return [LEVELS[name] for name in (*level.needs, level.name) if name not in imposed and LEVELS[name].kind]

@@ -1,0 +1,35 @@
+"""What the model as written already holds equal or keeps apart."""
+
+import numpy as np
+
+from ...arrays import Mask
+from ...table.occasions import Design
+from ...table.parameters import ParameterTable
+from .edits import anchoring_of
+
+
+def labelled_apart(table: ParameterTable) -> Mask:
+    """Cells that the text labels differently by group, which is how lavaan users exempt them."""
+    labelled = table.label != ""
+    if not labelled.any():
+        return labelled
+    sharing = np.zeros(table.tie.max() + 1, np.intp)
+    apart = np.zeros_like(labelled)
+    for row in np.flatnonzero(labelled.any(axis=0) & (table.label != table.label[0]).any(axis=0)):
+        sharing[:] = np.bincount(table.tie[:, row], minlength=len(sharing))
+        apart[:, row] = labelled[:, row] & (sharing[table.tie[:, row]] == 1) & table.free[:, row]
+    return apart
+
+
+def tied_from_the_start(table: ParameterTable, design: Design) -> Mask:
+    """Free cells that labels tie across groups or occasions, beyond the one tie that identifies a factor."""
+    keys = table.tie * len(table.rows) + design.row_classes(table)
+    _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    tied = table.free & (counts[inverse.reshape(keys.shape)] > 1)
+    for kind in ("loadings", "intercepts")[: 1 + table.has_means] if tied.any() else ():
+        for family in design.families:
+            anchoring = anchoring_of(table, family, kind)
+            rows = anchoring.rows[:, :-1]
+            if anchoring.is_set.sum() == 1 and family.cells(tied, rows).any(axis=0).sum() == 1:
+                tied[:, rows[rows >= 0]] = False
+    return tied

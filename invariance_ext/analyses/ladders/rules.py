@@ -1,0 +1,90 @@
+"""Named rules for whether a step of the ladder holds. docs/ladder.md gives their sources."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Integers
+from ...errors import ModelError
+from ...options import choose
+from .levels import Level
+
+HOLDS, REJECTED, NOT_REACHED = "holds", "rejected", "not reached"
+MANY_GROUPS = 10
+LEAST_CFI, MOST_RESIDUAL_INDEX = 0.90, 0.08
+_CHEN_SMALL_SAMPLE = 300
+
+Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    rule: str
+    alpha: float
+    sizes: Integers
+
+    def rejects(self, rule: str, level: Level, record: Record) -> bool | None:
+        """None if there is nothing to judge by."""
+        if level.name == "configural":
+            adequate = record["cfi"] >= LEAST_CFI and min(record["rmsea"], record["srmr"]) <= MOST_RESIDUAL_INDEX
+            return None if np.isnan(record["chisq"]) else not adequate
+        if np.isnan(record["df_diff"]):
+            return None
+        # The cut-offs for fit indices were set for the parameters of items, not of factors.
+        return bool(RULES["chi_square" if level.is_structural else rule](self, level, record))
+
+    def steps(self, rule: str, levels: Sequence[Level], records: Sequence[Record]) -> list[str | None]:
+        """Each step on its own."""
+        rejections = (self.rejects(rule, level, record) for level, record in zip(levels, records, strict=True))
+        return [None if rejected is None else REJECTED if rejected else HOLDS for rejected in rejections]
+
+
+def cumulative(steps: Sequence[str | None]) -> list[str | None]:
+    """A step can hold only if every step before it does."""
+    return [
+        NOT_REACHED if step == HOLDS and any(before != HOLDS for before in steps[:at]) else step
+        for at, step in enumerate(steps)
+    ]
+
+
+def read_judge(rule: str | None, alpha: Any, sizes: Integers) -> Judge:
+    if not (isinstance(alpha, int | float) and 0 < alpha < 1):
+        raise ModelError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+    default = "many_groups" if len(sizes) >= MANY_GROUPS else "chen"
+    return Judge(choose("rule", rule or default, RULES, {"chisq": "chi_square"}), alpha, sizes)
+
+
+def _chi_square(judge: Judge, level: Level, record: Record) -> bool:
+    return record["pvalue_diff"] < judge.alpha
+
+
+def _cheung_rensvold(judge: Judge, level: Level, record: Record) -> bool:
+    return record["cfi_diff"] < -0.01
+
+
+def _chen(judge: Judge, level: Level, record: Record) -> bool:
+    small = judge.sizes.sum() <= _CHEN_SMALL_SAMPLE and judge.sizes.min() < judge.sizes.max()
+    cfi, rmsea, srmr_loadings, srmr_others = (0.005, 0.010, 0.025, 0.005) if small else (0.010, 0.015, 0.030, 0.010)
+    srmr = srmr_loadings if level.name == "metric" else srmr_others
+    return record["cfi_diff"] <= -cfi and (record["rmsea_diff"] >= rmsea or record["srmr_diff"] >= srmr)
+
+
+def _many_groups(judge: Judge, level: Level, record: Record) -> bool:
+    cfi, rmsea = (0.02, 0.03) if level.name == "metric" else (0.01, 0.01)
+    return record["cfi_diff"] < -cfi or record["rmsea_diff"] > rmsea
+
+
+RULES: dict[str, Callable[[Judge, Level, Record], bool]] = {
+    "chi_square": _chi_square,
+    "cheung_rensvold": _cheung_rensvold,
+    "chen": _chen,
+    "many_groups": _many_groups,
+}
+RULE_NAMES = {
+    "chi_square": "the chi-square difference test",
+    "cheung_rensvold": "Cheung and Rensvold's rule",
+    "chen": "Chen's rule",
+    "many_groups": "the many-group rule",
+}

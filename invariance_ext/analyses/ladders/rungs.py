@@ -1,0 +1,57 @@
+"""One fitted level, and the table of them all."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Floats, Integers
+from ...model.comparison import NO_TEST, difference
+from ...model.measures import fit_measures
+from ...model.multigroup import MultiGroupModel
+from ...model.solution import Solution
+from .levels import Level
+
+MEASURES = ("npar", "df", "chisq", "pvalue", "cfi", "tli", "rmsea", "rmsea_ci_lower", "rmsea_ci_upper", "srmr", "aic", "bic")
+CHANGING = ("cfi", "rmsea", "srmr")
+
+
+@dataclass(frozen=True, eq=False)
+class Rung:
+    level: Level
+    fit: MultiGroupModel | None  # None if the level is not identified
+    failure: str
+    classes: Integers  # (G, P): the equalities that this step adds
+    origin: Floats | None  # the cells of the level before, on this level's scale
+
+    @property
+    def solution(self) -> Solution | None:
+        """None if the fit failed."""
+        return self.fit.solution if self.fit and not self.failure else None
+
+
+def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
+    records: list[dict[str, Any]] = []
+    for before, rung in zip([None, *rungs], rungs, strict=False):
+        measures = fit_measures(rung.solution) if rung.solution else {}
+        record = {"level": rung.level.name} | {name: measures.get(name, math.nan) for name in MEASURES}
+        if not rung.solution:
+            test = NO_TEST | {"note": f"The fit failed. {rung.failure}"}
+        elif before is None:
+            test = NO_TEST
+        elif not before.solution:
+            test = NO_TEST | {"note": f"The {before.level.name} fit before it failed."}
+        else:
+            test = difference(before.solution, rung.solution, known_nested)
+        tested = not np.isnan(test["df_diff"])
+        changes = {f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING}
+        records.append(record | test | changes)
+    return records
+
+
+def as_table(records: list[dict[str, Any]], verdicts: list[str | None]) -> pd.DataFrame:
+    columns = {name: [record[name] for record in records] for name in records[0]}
+    note = columns.pop("note")
+    return pd.DataFrame({**columns, "verdict": pd.Series(verdicts, dtype=object), "note": note})
