@@ -33,7 +33,7 @@ def paired(name, output, ours):
     numbers = {label: number for number, label in enumerate(fitted(name).groups, 1)}
     ours = ours.assign(group=[numbers.get(label, 0) for label in ours["group"]])
     theirs = theirs.set_index(KEY).astype(float)
-    return theirs, ours.set_index(KEY).reindex(theirs.index)
+    return theirs, ours.set_index(KEY).reindex(theirs.index).set_axis(theirs.index)
 
 
 @storing("measures")

@@ -49,6 +49,10 @@ class Tangent:
     slopes: Floats
 
     @property
+    def is_defined(self) -> bool:
+        return bool(np.isfinite(self.values).all() and np.isfinite(self.slopes).all())
+
+    @property
     def violation(self) -> Floats:
         return np.where(self.constraints.is_inequality, np.maximum(-self.values, 0), np.abs(self.values))
 

@@ -25,8 +25,11 @@ class Sketch:
     correlations: Floats  # (G, t, t)
 
 
-def sketch(structure: Structure, is_loading: Mask, given: Floats, sample: Moments) -> Sketch:
-    """`given` (G, P) holds fixed values and starting values, and is NaN elsewhere."""
+def sketch(structure: Structure, is_loading: Mask, given: Floats, sample: Moments, variant: int = 0) -> Sketch:
+    """`given` (G, P) holds fixed values and starting values, and is NaN elsewhere.
+
+    Variants after the first lean on single items, to start in other basins of the objective.
+    """
     n_groups, p, t = len(given), structure.n_observed, structure.n_variables
     sd = np.sqrt(diagonal(sample.cov))
     correlations = np.tile(np.eye(t), (n_groups, 1, 1))
@@ -35,11 +38,14 @@ def sketch(structure: Structure, is_loading: Mask, given: Floats, sample: Moment
     for factor, rows in loading_rows.items():
         items, used = structure.target[rows], given[:, rows] != 0
         among = correlations[:, items[:, None], items] * outer(used, used)
-        weights = loadings[:, rows] = _one_factor(among) * used
+        weights = loadings[:, rows] = _oriented(_variant_loadings(among, variant, factor)) * used
         with_all = (correlations[:, :, items] @ weights[:, :, None])[:, :, 0]
         spread = np.sqrt(np.maximum((with_all[:, items] * weights).sum(axis=1, keepdims=True), 1e-12))
         correlations[:, factor] = correlations[:, :, factor] = with_all / spread
         correlations[:, factor, factor] = 1
+    if variant == 1:
+        is_latent = np.arange(t) >= p
+        correlations *= np.where((is_latent[:, None] | is_latent) & ~np.eye(t, dtype=bool), 0.1, 1.0)
     return Sketch(structure, loading_rows, loadings, correlations)
 
 
@@ -53,19 +59,36 @@ def _loading_rows(structure: Structure, is_loading: Mask) -> dict[int, Integers]
         return rows
 
 
-def _one_factor(correlations: Floats) -> Floats:
-    """Least-squares loadings, with the same orientation in every group and the first one positive."""
+def _variant_loadings(correlations: Floats, variant: int, factor: int) -> Floats:
     k = correlations.shape[1]
     if k == 1:
         return np.full((len(correlations), 1), 0.95)
     off = correlations * (1 - np.eye(k))
-    reduced = off + np.eye(k) * np.maximum(np.abs(off).max(axis=2), 0.05)[:, None]
+    if variant == 0:
+        return _least_squares(off)
+    if variant == 1:
+        # Instrumental-variable ratios, kept small so that the factor's variance can still turn negative.
+        ratios = (off @ off[:, 0, :, None])[:, :, 0] / ((off[:, 0] ** 2).sum(axis=1, keepdims=True) - off[:, 0] ** 2 + 1e-9)
+        ratios[:, 0] = 1
+        return 0.3 * ratios / np.abs(ratios).max(axis=1, keepdims=True)
+    leader = variant - 2 if variant < 5 else np.random.default_rng([variant, factor]).integers(k)
+    return 0.9 * correlations[:, leader % k]
+
+
+def _least_squares(off: Floats) -> Floats:
+    """One factor's loadings, from correlations with a zero diagonal."""
+    reduced = off + np.eye(off.shape[1]) * np.maximum(np.abs(off).max(axis=2), 0.05)[:, None]
     roots, vectors = np.linalg.eigh(reduced)
     loadings = vectors[:, :, -1] * np.sqrt(roots[:, -1:])
     for _ in range(4):
         others = (loadings**2).sum(axis=1, keepdims=True) - loadings**2 + 1e-3
         loadings = np.clip((loadings + (off @ loadings[:, :, None])[:, :, 0] / others) / 2, -0.95, 0.95)
-    loadings *= _sign(loadings @ loadings[0])[:, None]
+    return loadings
+
+
+def _oriented(loadings: Floats) -> Floats:
+    """Pointing the same way in every group, with the first one positive, and none at zero."""
+    loadings = loadings * _sign(loadings @ loadings[0])[:, None]
     loadings *= _sign(loadings[:, 0].sum())
     return _sign(loadings) * np.maximum(np.abs(loadings), 0.02)
 

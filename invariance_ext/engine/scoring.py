@@ -10,7 +10,6 @@ from .step import LEAST_DAMPING, Step, quadratic_step
 
 # g'H^-1 g, the fall in chi-square that one more step promises. Its root bounds the error in standard errors.
 TOLERANCE = 1e-10
-MOST_ITERATIONS = 250
 _MOST_HALVINGS = 30
 _VIOLATION_TOLERANCE = 1e-6
 
@@ -27,7 +26,7 @@ class Outcome:
         return not self.unsettled.any()
 
 
-class _Parts:
+class Parts:
     """Groups that share no parameter are separate problems, and each gets its own step length."""
 
     def __init__(self, problem: Problem) -> None:
@@ -41,6 +40,9 @@ class _Parts:
     def total(self, part: Integers, amounts: Floats) -> Floats:
         return np.bincount(part, amounts, self.count)
 
+    def any_group(self, groups: Mask) -> Mask:
+        return self.total(self.of_group, groups * 1.0) > 0
+
     def promise(self, step: Step) -> Floats:
         return np.abs(self.total(self.of_parameter, step.direction * step.pushback))
 
@@ -51,7 +53,7 @@ class _Parts:
 
 def judged(point: Point, iterations: int, tolerance: float) -> Outcome:
     """Whether `point` is a minimum, whatever the solver that found it reports."""
-    parts = _Parts(point.problem)
+    parts = Parts(point.problem)
     if not np.isfinite(point.values).all():
         return Outcome(point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations)
     step = quadratic_step(point.information, point.gradient, point.tangent)
@@ -64,8 +66,8 @@ def unmet_constraints(point: Point) -> Mask:
     return ~(point.tangent.violation <= _VIOLATION_TOLERANCE * point.tangent.sizes(point.information.scale))
 
 
-def minimize(point: Point, most_iterations: int = MOST_ITERATIONS) -> Outcome:
-    parts = _Parts(point.problem)
+def minimize(point: Point, most_iterations: int) -> Outcome:
+    parts = Parts(point.problem)
     damping, promise = np.full(parts.count, LEAST_DAMPING), np.full(parts.count, np.inf)
     held, newton, newton_from = None, False, 0
     for iteration in range(most_iterations + 1):
@@ -93,7 +95,7 @@ def _newton_step(point: Point, held: Mask | None, damping: Floats) -> Step | Non
         return None
 
 
-def _halved_until_better(point: Point, step: Step, parts: _Parts, settled: Mask) -> tuple[Point, Floats]:
+def _halved_until_better(point: Point, step: Step, parts: Parts, settled: Mask) -> tuple[Point, Floats]:
     """Armijo's rule on the objective plus an exact penalty for broken constraints."""
     problem, weights = point.problem, 2 * np.abs(step.multipliers)
     penalty = parts.penalty(point, weights)

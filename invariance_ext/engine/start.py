@@ -39,7 +39,7 @@ def project(problem: Problem, cells: Floats) -> Projection | None:
     precision, logdet = inverse_and_logdet(implied.observed.cov)
     x = layout.average(cells)
     tangent = problem.constraints.at(x) if len(problem.constraints) else None
-    if not np.isfinite(logdet).all() or (tangent and not np.isfinite([*tangent.values, *tangent.slopes]).all()):
+    if not np.isfinite(logdet).all() or (tangent and not tangent.is_defined):
         return None
     metric = linearized_misfit(problem, implied, precision, cells - problem.cells(x))
     derivatives = implied.derivatives(problem.slots)

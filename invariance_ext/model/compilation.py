@@ -42,13 +42,13 @@ def compile_problem(table: ParameterTable, estimator: Estimator) -> Problem:
     return Problem(structure, layout, given, constraints, estimator)
 
 
-def sketch_of(table: ParameterTable, estimator: Estimator) -> Sketch:
-    return sketch(structure_of(table), table.kinds == "loadings", table.value, estimator.saturated)
+def sketch_of(table: ParameterTable, estimator: Estimator, variant: int = 0) -> Sketch:
+    return sketch(structure_of(table), table.kinds == "loadings", table.value, estimator.saturated, variant)
 
 
-def cold_start(table: ParameterTable, problem: Problem) -> Floats:
+def cold_start(table: ParameterTable, problem: Problem, variant: int = 0) -> Floats:
     """Cell values guessed from the data."""
     coded = {average.factor for average in table.averages if average.kind == "loadings"}
     averaged = np.array([name in coded for name in table.variables])
-    rough = sketch_of(table, problem.estimator)
+    rough = sketch_of(table, problem.estimator, variant)
     return guessed_cells(rough, problem.given, table.free, averaged, problem.estimator.saturated)

@@ -33,12 +33,12 @@ class JointModel(semopy.Model):  # type: ignore[misc]
         self.first_manifs: dict[str, str] = {}
         self.objectives: dict[str, Any] = {}
 
-    def descend(self, start: Point, solver: str) -> Outcome:
+    def descend(self, start: Point, solver: str, most_iterations: int) -> Outcome:
         """Minimize through semopy, which records the result."""
         problem, outcomes = start.problem, []
 
         def method(fun: Any, x0: Floats, jac: Any, **_: object) -> OptimizeResult:
-            outcome = minimize(start) if solver == "scoring" else minimize_with(solver, start, fun, jac)
+            outcome = minimize(start, most_iterations) if solver == "scoring" else minimize_with(solver, start, fun, jac)
             outcomes.append(outcome)
             # Failure is reported below, so that semopy does not log an attempt that another may mend.
             return OptimizeResult(x=outcome.point.x, fun=np.nan, nit=outcome.iterations, success=True, message="")

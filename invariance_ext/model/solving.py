@@ -6,6 +6,7 @@ from ..arrays import Floats
 from ..engine.identification import undetermined, undetermined_anywhere
 from ..engine.problem import Point, Problem
 from ..engine.scoring import Outcome, unmet_constraints
+from ..engine.search import search
 from ..engine.start import starting_point
 from ..errors import ModelError, UnsupportedError, group_listing
 from ..table.parameters import ParameterTable
@@ -14,6 +15,8 @@ from .joint import JointModel
 from .setting import Setting
 from .solution import Solution
 
+_VARIANTS = 9
+
 
 def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floats | None = None) -> Solution:
     """`warm` (G, P) are cell values to start from. Raises ModelError if the model is not identified."""
@@ -21,7 +24,10 @@ def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floa
     if solver == "L-BFGS-B" and len(problem.constraints):
         raise UnsupportedError("L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP.")
     start = _start(problem, cold_start(table, problem) if warm is None else warm)
-    solution = _diagnosed(table, setting, model.descend(start, solver))
+    guesses = (cold_start(table, problem, variant) for variant in range(warm is None, _VARIANTS))
+    others = filter(_is_usable, (starting_point(problem, cells) for cells in guesses))
+    outcome = search(start, others, lambda point, iterations: model.descend(point, solver, iterations))
+    solution = _diagnosed(table, setting, outcome)
     if solution.failure or solution.df < 0:
         _require_identified(solution, start)
     model.record(solution.outcome, solver, solution.failure)
@@ -35,9 +41,13 @@ def _start(problem: Problem, cells: Floats) -> Point:
             "The model implies an impossible covariance matrix whatever its free parameters. "
             "Check its fixed values, above all variances fixed at zero."
         )
-    if start.tangent and not np.isfinite([*start.tangent.values, *start.tangent.slopes]).all():
+    if not _is_usable(start):
         raise ModelError("A constraint is undefined at the starting values: give others with start().")
     return start
+
+
+def _is_usable(start: Point) -> bool:
+    return start.tangent is None or start.tangent.is_defined
 
 
 def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Solution:
@@ -45,7 +55,7 @@ def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Sol
     if not outcome.converged:
         groups = np.array(setting.sample.groups, object)[outcome.unsettled]
         where = "" if outcome.unsettled.all() else f" in {group_listing(groups)}"
-        solution.failure = f"The estimates did not converge{where} in {outcome.iterations} iterations."
+        solution.failure = f"The estimates did not converge{where} from any of several starts."
     elif unmet_constraints(point).any():
         solution.failure = "The constraints and bounds cannot all be met."
     elif (flat := undetermined(point, outcome.held, solution.expected_inverse)).any():

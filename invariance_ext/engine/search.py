@@ -1,0 +1,62 @@
+"""Tries other starts where the first descent fails, or ends somewhere that a local minimum would."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Mask
+from .problem import Point
+from .scoring import Outcome, Parts
+from .structure import diagonal
+
+# Nearly every descent that converges does so well within the first; the second is for the best of the rest.
+_BRIEF, _PATIENT = 60, 400
+_STARTS_IF_DOUBTFUL = 5
+# Chi-square beyond chance, per row and moment. A usable model stays well below it.
+_GROSS_MISFIT = 0.03
+# Shared parameters are held in place by the other groups, unless this many are doubtful.
+_DOUBTFUL_SHARE = 0.25
+_CLEARLY_LOWER = 1e-4
+
+
+def search(first: Point, others: Iterable[Point], descend: Callable[[Point, int], Outcome]) -> Outcome:
+    problem, parts = first.problem, Parts(first.problem)
+    best = descend(first, _BRIEF)
+    starts, iterations = iter(others), best.iterations
+    for attempt in itertools.count():
+        open_parts = parts.any_group(best.unsettled) | (_doubtful(best.point, parts) & (attempt < _STARTS_IF_DOUBTFUL))
+        if not open_parts.any() or (start := next(starts, None)) is None:
+            break
+        open_parts &= ~parts.any_group(~np.isfinite(start.values))
+        other = descend(problem.at(np.where(open_parts[parts.of_parameter], start.x, best.point.x)), _BRIEF)
+        iterations += other.iterations
+        best = _better(best, other, parts)
+    if not best.converged:
+        best = descend(best.point, _PATIENT)
+        iterations += best.iterations
+    return replace(best, iterations=iterations)
+
+
+def _doubtful(point: Point, parts: Parts) -> Mask:
+    structure = point.problem.structure
+    moments = structure.n_observed * (structure.n_observed + 3) / 2
+    gross = 2 * point.values / moments - 1 > _GROSS_MISFIT * point.problem.estimator.n
+    doubtful = (gross & structure.is_path.any()) | (diagonal(point.implied.residual) < 0).any(axis=1)
+    return parts.total(parts.of_group, doubtful - _DOUBTFUL_SHARE) >= 0
+
+
+def _better(best: Outcome, other: Outcome, parts: Parts) -> Outcome:
+    """Part by part: one that converged, or else the lower."""
+    failed, other_failed = parts.any_group(best.unsettled), parts.any_group(other.unsettled)
+    gain = parts.total(parts.of_group, best.point.values - other.point.values)
+    taken = np.where(failed == other_failed, gain > _CLEARLY_LOWER, failed)
+    if not taken.any():
+        return best
+    return Outcome(
+        best.point.problem.at(np.where(taken[parts.of_parameter], other.point.x, best.point.x)),
+        np.where(taken[parts.of_constraint], other.held, best.held),
+        np.where(taken[parts.of_group], other.unsettled, best.unsettled),
+        0,
+    )
