@@ -19,7 +19,9 @@ KEY = ["lhs", "op", "rhs", "group"]
 @cache
 def fitted(name, **changes):
     case = CASES[name]
-    return getattr(ie, case["call"])(case["model"], getattr(datasets, case["data"])(), **case["options"], **changes)
+    return getattr(ie, case["call"])(
+        case["model"], getattr(datasets, case["data"])(), **case["options"], **changes
+    )
 
 
 def storing(output):
@@ -28,7 +30,9 @@ def storing(output):
 
 def paired(name, output, ours):
     """lavaan's rows, and ours in the same order."""
-    theirs = pd.DataFrame({column: np.atleast_1d(values).tolist() for column, values in LAVAAN[name][output].items()})
+    theirs = pd.DataFrame(
+        {column: np.atleast_1d(values).tolist() for column, values in LAVAAN[name][output].items()}
+    )
     theirs.loc[theirs["op"].isin([":=", "=="]), "group"] = 0
     numbers = {label: number for number, label in enumerate(fitted(name).groups, 1)}
     ours = ours.assign(group=[numbers.get(label, 0) for label in ours["group"]])
@@ -87,4 +91,6 @@ def test_slsqp_gives_the_same_answer(name):
     scoring, slsqp = fitted(name), fitted(name, solver="SLSQP")
     assert slsqp.last_result.name_method == "SLSQP"
     columns = ["est", "se"]
-    pd.testing.assert_frame_equal(slsqp.parameter_estimates()[columns], scoring.parameter_estimates()[columns], atol=1e-4)
+    pd.testing.assert_frame_equal(
+        slsqp.parameter_estimates()[columns], scoring.parameter_estimates()[columns], atol=1e-4
+    )

@@ -13,7 +13,12 @@ _LEAST_RELATIVE_SD = 1e-12
 
 
 def check_sizes(
-    variables: Sequence[str], groups: Sequence[Hashable], values: Floats, codes: Integers, n: Integers, measured: Mask
+    variables: Sequence[str],
+    groups: Sequence[Hashable],
+    values: Floats,
+    codes: Integers,
+    n: Integers,
+    measured: Mask,
 ) -> None:
     def within(group: int) -> str:
         return f" in group {groups[group]}" if len(groups) > 1 else ""
@@ -26,7 +31,9 @@ def check_sizes(
         gaps = np.isnan(values[codes == group]).sum(axis=0)
         message = f"There are {n[group]} complete rows{within(group)}, and the model needs at least {needed[group]}."
         if gaps.any():
-            message += f" '{variables[gaps.argmax()]}' is missing in {gaps.max()} of {(codes == group).sum()} rows."
+            message += (
+                f" '{variables[gaps.argmax()]}' is missing in {gaps.max()} of {(codes == group).sum()} rows."
+            )
         if len(groups) > 1:
             message += f" {(n < needed).sum()} of {len(groups)} groups are too small; group_label chooses the groups."
         raise DataError(message)
@@ -42,7 +49,13 @@ def check_moments(sample: Sample) -> None:
     for group in np.flatnonzero(np.linalg.eigvalsh(correlations)[:, 0] < _LEAST_EIGENVALUE)[:1]:
         roots, vectors = np.linalg.eigh(correlations[group])
         weights = np.abs(vectors[:, 0])
-        names = listing(f"'{name}'" for name, weight in zip(sample.variables, weights, strict=True) if weight > 1e-4)
+        names = listing(
+            f"'{name}'" for name, weight in zip(sample.variables, weights, strict=True) if weight > 1e-4
+        )
         if roots[0] < -_LEAST_EIGENVALUE:
-            raise DataError(f"The covariances of {names}{sample.within(group)} are impossible (not positive definite).")
-        raise DataError(f"{names} are collinear{sample.within(group)}: one is a copy or a weighted sum of the others.")
+            raise DataError(
+                f"The covariances of {names}{sample.within(group)} are impossible (not positive definite)."
+            )
+        raise DataError(
+            f"{names} are collinear{sample.within(group)}: one is a copy or a weighted sum of the others."
+        )

@@ -40,7 +40,9 @@ def sample_from_frame(frame: pd.DataFrame, request: Request, options: Options) -
     mean, cov = _moments(values, codes, complete, n)
     cov += np.eye(p) * ~measured[:, None, :]
     unselected = int((~usable).sum()) - ungrouped
-    sample = Sample(request.variables, groups, n, mean, cov, measured, True, frame, incomplete, ungrouped, unselected)
+    sample = Sample(
+        request.variables, groups, n, mean, cov, measured, True, frame, incomplete, ungrouped, unselected
+    )
     check_moments(sample)
     return sample
 
@@ -48,7 +50,7 @@ def sample_from_frame(frame: pd.DataFrame, request: Request, options: Options) -
 def _moments(values: Floats, codes: Integers, complete: Mask, n: Integers) -> tuple[Floats, Floats]:
     kept = np.flatnonzero(complete)
     order = kept[np.argsort(codes[kept].astype(np.min_scalar_type(len(n))), kind="stable")]
-    rows, starts = np.ascontiguousarray(values).take(order, axis=0), np.cumsum(n) - n
+    rows, starts = values[order], np.cumsum(n) - n
     mean = np.add.reduceat(rows, starts) / n[:, None]
     rows -= mean.repeat(n, axis=0)
     # One BLAS call for each group beats any batched form, because the groups differ in size.

@@ -32,7 +32,9 @@ class Arrow:
             return None
         return Restriction(tangent, held, self.layout, self.scale)
 
-    def factor(self, damping: Floats | float, tangent: Tangent | None = None, held: Mask | None = None) -> "Factor":
+    def factor(
+        self, damping: Floats | float, tangent: Tangent | None = None, held: Mask | None = None
+    ) -> "Factor":
         """Prepare to solve, with `damping` added to the unit diagonal and the `held` constraints imposed."""
         return Factor(self, np.reshape(damping, (-1, 1)), self.restriction(tangent, held))
 
@@ -54,7 +56,8 @@ class Factor:
     def __init__(self, arrow: Arrow, damping: Floats, restriction: Restriction | None) -> None:
         self.arrow, self.restriction, self._damping = arrow, restriction, damping
         layout, split = arrow.layout, arrow.layout.n_own
-        scaled = arrow.blocks * outer(arrow.slot_scale, arrow.slot_scale)
+        scaled = arrow.blocks * arrow.slot_scale[:, :, None]
+        scaled *= arrow.slot_scale[:, None, :]
         own = scaled[:, :split, :split]
         diagonal(own)[:] += ~layout.active[:, :split] + damping
         self.own = self._confined(own, 0)
@@ -88,7 +91,9 @@ class Factor:
             schur = self._schur(link)
             if must_be_definite:
                 np.linalg.cholesky(schur)
-            passed = np.bincount(layout.shared_place.ravel(), (self._border.mT @ own).ravel(), shared.size + 1)
+            passed = np.bincount(
+                layout.shared_place.ravel(), (self._border.mT @ own).ravel(), shared.size + 1
+            )
             shared = np.linalg.solve(schur, self._projected(shared - passed[:-1, None], 1))
             own = own - link @ np.append(shared, 0)[layout.shared_place, None]
         return arrow.join(own, shared) * arrow.scale
@@ -102,7 +107,9 @@ class Factor:
         unscale = np.append(1 / shared_scale, 0)[layout.shared_place]
         follows = np.broadcast_to(np.eye(link.shape[2]), (len(link), link.shape[2], link.shape[2]))
         follows = np.concatenate([-link * outer(own_scale, unscale), follows], axis=1)
-        return Inverse(layout, own * outer(own_scale, own_scale), follows, shared * outer(shared_scale, shared_scale))
+        return Inverse(
+            layout, own * outer(own_scale, own_scale), follows, shared * outer(shared_scale, shared_scale)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,9 +29,13 @@ class Constraints:
 
     def at(self, x: Floats) -> "Tangent":
         linear = slice(len(self.slopes))
-        sums = np.bincount(self.constraint[linear], self.slopes * x[self.parameter[linear]], len(self.offsets))
+        sums = np.bincount(
+            self.constraint[linear], self.slopes * x[self.parameter[linear]], len(self.offsets)
+        )
         values, slopes = self.general(x)
-        return Tangent(self, np.concatenate([self.offsets + sums, values]), np.concatenate([self.slopes, slopes]))
+        return Tangent(
+            self, np.concatenate([self.offsets + sums, values]), np.concatenate([self.slopes, slopes])
+        )
 
     def owner(self, layout: Layout) -> Integers:
         """The group whose own parameters each constraint involves, or -1."""
@@ -91,7 +95,11 @@ class Restriction:
             jacobian = np.zeros((batches, line[chosen].max(initial=0) + 1, width))
             used = chosen[constraints.constraint]
             which = constraints.constraint[used]
-            np.add.at(jacobian, (batch[which], line[which], layout.place[constraints.parameter[used]]), entries[used])
+            np.add.at(
+                jacobian,
+                (batch[which], line[which], layout.place[constraints.parameter[used]]),
+                entries[used],
+            )
             # A pseudo-inverse lets a constraint be stated twice.
             inverse = np.linalg.pinv(jacobian, rcond=1e-10)
             removed = inverse @ jacobian

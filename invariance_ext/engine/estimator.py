@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from .structure import Derivatives, Moments
 
 
@@ -38,6 +38,9 @@ class Estimator(ABC):
     @abstractmethod
     def evaluate(self, implied: Moments) -> Discrepancy: ...
 
+    @abstractmethod
+    def of_groups(self, chosen: Mask) -> "Estimator": ...
+
 
 def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:
     """Of each matrix. One that is not positive definite gets the identity and infinity."""
@@ -52,7 +55,7 @@ def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:
     return inverse, np.where(bad, np.inf, logdet)
 
 
-def is_positive_definite(matrices: Floats, margin: float = 1e-12) -> np.ndarray:
+def is_positive_definite(matrices: Floats, margin: float = 1e-12) -> Mask:
     """Judged on the correlation scale, so that units do not matter."""
     variances = np.einsum("...ii->...i", matrices)
     with np.errstate(all="ignore"):

@@ -25,7 +25,9 @@ class Sketch:
     correlations: Floats  # (G, t, t)
 
 
-def sketch(structure: Structure, is_loading: Mask, given: Floats, sample: Moments, variant: int = 0) -> Sketch:
+def sketch(
+    structure: Structure, is_loading: Mask, given: Floats, sample: Moments, variant: int = 0
+) -> Sketch:
     """`given` (G, P) holds fixed values and starting values, and is NaN elsewhere.
 
     Variants after the first lean on single items, to start in other basins of the objective.
@@ -68,7 +70,9 @@ def _variant_loadings(correlations: Floats, variant: int, factor: int) -> Floats
         return _least_squares(off)
     if variant == 1:
         # Instrumental-variable ratios, kept small so that the factor's variance can still turn negative.
-        ratios = (off @ off[:, 0, :, None])[:, :, 0] / ((off[:, 0] ** 2).sum(axis=1, keepdims=True) - off[:, 0] ** 2 + 1e-9)
+        ratios = (off @ off[:, 0, :, None])[:, :, 0] / (
+            (off[:, 0] ** 2).sum(axis=1, keepdims=True) - off[:, 0] ** 2 + 1e-9
+        )
         ratios[:, 0] = 1
         return 0.3 * ratios / np.abs(ratios).max(axis=1, keepdims=True)
     leader = variant - 2 if variant < 5 else np.random.default_rng([variant, factor]).integers(k)
@@ -113,7 +117,9 @@ def guessed_cells(rough: Sketch, given: Floats, free: Mask, averaged: Mask, samp
     for outcome in np.unique(target[is_regression]):
         rows = np.flatnonzero(is_regression & (target == outcome))
         used, predictors = given[:, rows] != 0, source[rows]
-        among = correlations[:, predictors[:, None], predictors] * outer(used, used) + 1e-3 * np.eye(len(rows))
+        among = correlations[:, predictors[:, None], predictors] * outer(used, used) + 1e-3 * np.eye(
+            len(rows)
+        )
         with_outcome = correlations[:, predictors, outcome] * used
         # Timid starts keep a feedback loop stable, and leave an indicator's variance to its factor.
         trust = 0.2 if structure.longest_chain is None or is_loading[target == outcome].any() else 1.0
@@ -130,7 +136,9 @@ def guessed_cells(rough: Sketch, given: Floats, free: Mask, averaged: Mask, samp
     return _with_means(structure, np.where(np.isnan(given), cells, given), given, sample.mean)
 
 
-def _scales(rough: Sketch, standardized: Floats, given: Floats, free: Mask, averaged: Mask, sample: Moments) -> Floats:
+def _scales(
+    rough: Sketch, standardized: Floats, given: Floats, free: Mask, averaged: Mask, sample: Moments
+) -> Floats:
     """(G, t): standard deviations, negative for a factor that must point the other way."""
     structure = rough.structure
     sd = np.ones((len(given), structure.n_variables))
@@ -148,7 +156,9 @@ def _scales(rough: Sketch, standardized: Floats, given: Floats, free: Mask, aver
         known = by_loadings | by_variance
         if averaged[factor]:
             average = raw.mean(axis=1)
-            scale = np.where(known, scale, _sign(average) * np.maximum(np.abs(average), np.abs(raw).mean(axis=1) / 20))
+            scale = np.where(
+                known, scale, _sign(average) * np.maximum(np.abs(average), np.abs(raw).mean(axis=1) / 20)
+            )
         elif known.any():
             # The others get their scale through equalities, so match their loadings to a group that has one.
             model = raw[known.argmax()] / scale[known.argmax()]

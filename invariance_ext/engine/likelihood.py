@@ -26,12 +26,17 @@ class MaximumLikelihood(Estimator):
         value = self.n / 2 * (logdet - self.sample_logdet + trace - gap.shape[1])
         return NormalDiscrepancy(value, self.n, precision, gap, scatter)
 
+    def of_groups(self, chosen: Mask) -> "MaximumLikelihood":
+        return MaximumLikelihood(self.saturated.of_groups(chosen), self.n[chosen])
+
     def saturated_logl(self, chosen: Mask) -> float:
         """Of the `chosen` (G, p) variables alone."""
         if not chosen.any():
             return 0.0
         among = np.where(chosen[:, :, None] & chosen[:, None, :], self.saturated.cov, np.eye(chosen.shape[1]))
-        return float(-self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2)
+        return float(
+            -self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2
+        )
 
 
 class NormalDiscrepancy(Discrepancy):
@@ -48,7 +53,9 @@ class NormalDiscrepancy(Discrepancy):
 
     @cached_property
     def slope(self) -> Moments:
-        return Moments(-self.n[:, None] * self._pull, self.n[:, None, None] / 2 * (self.precision - self._spread))
+        return Moments(
+            -self.n[:, None] * self._pull, self.n[:, None, None] / 2 * (self.precision - self._spread)
+        )
 
     def information(self, left: Derivatives, right: Derivatives) -> Floats:
         return normal_information(left, right, self.precision, self.n)
@@ -59,25 +66,31 @@ class NormalDiscrepancy(Discrepancy):
         return self.n[:, None] * (uu * (vv + derivatives.m**2) + uv**2)
 
     def hessian(self, derivatives: Derivatives) -> Floats:
-        u, v, m = derivatives.u, derivatives.v, derivatives.m
-        weight, excess = self.n[:, None, None] * self.precision, self._spread - self.precision / 2
-        weighted_u, u_excess = u @ weight, u @ excess
-        uu, uv = weighted_u @ u.mT, weighted_u @ v.mT
-        u_pull, v_pull = (self._pull[:, None, :] @ one.mT for one in (u, v))
-        half = uv * (u_excess @ v.mT).mT + m[:, :, None] * (uu * v_pull + uv * u_pull)
-        return half + half.mT + uu * (v @ excess @ v.mT + outer(m, m)) + (v @ weight @ v.mT) * (u_excess @ u.mT)
+        u, v, vm, p = derivatives.u, derivatives.v, derivatives.vm, self._pull.shape[1]
+        excess = np.ones((len(u), p + 1, p + 1))
+        excess[:, :p, :p] = self._spread - self.precision / 2
+        excess[:, :p, p] = excess[:, p, :p] = self._pull
+        weight = self.n[:, None, None] * self.precision
+        weighted_u, vm_excess = u @ weight, vm @ excess
+        hessian = _product(weighted_u, v, vm_excess[:, :, :p], u)
+        hessian = hessian + hessian.mT
+        hessian += _product(weighted_u, u, vm_excess, vm)
+        hessian += _product(v @ weight, v, u @ excess[:, :p, :p], u)
+        return hessian
 
 
 def normal_information(left: Derivatives, right: Derivatives, precision: Floats, n: Floats) -> Floats:
     """n [(U'WU) o (V'WV + mm') + (U'WV) o (V'WU)] for W = `precision`. No Kronecker product is formed."""
-    root = np.sqrt(n)[:, None, None]
-    weight = root * precision
-    weighted_u = left.u @ weight
-    # The means ride along as one more column, which saves a pass over a (G, Q, Q) array.
-    weighted_v = np.concatenate([left.v @ weight, root * left.m[:, :, None]], axis=2)
-    information = weighted_v @ np.concatenate([right.v, right.m[:, :, None]], axis=2).mT
-    information *= weighted_u @ right.u.mT
-    crossed = weighted_u @ right.v.mT
-    crossed *= weighted_v[:, :, :-1] @ right.u.mT
-    information += crossed
+    weighted_u, weighted_v = left.u @ (n[:, None, None] * precision), left.v @ precision
+    information = _product(
+        weighted_u, right.u, np.concatenate([weighted_v, left.m[:, :, None]], axis=2), right.vm
+    )
+    information += _product(weighted_u, right.v, weighted_v, right.u)
     return information
+
+
+def _product(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
+    """(a b') o (c d')"""
+    product = a @ b.mT
+    product *= c @ d.mT
+    return product

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from .arrow import Arrow
 from .constraints import Constraints, Tangent
 from .estimator import Estimator
@@ -30,6 +30,15 @@ class Problem:
 
     def at(self, x: Floats) -> "Point":
         return Point(self, x)
+
+    def of_groups(self, chosen: Mask) -> "Problem":
+        """For groups that share nothing and have no constraints. Parameters keep their order."""
+        parameter = self.layout.parameter[chosen]
+        parameter[parameter >= 0] = np.unique(parameter[parameter >= 0], return_inverse=True)[1]
+        layout = Layout(parameter, self.constraints.constraint, self.constraints.parameter)
+        return Problem(
+            self.structure, layout, self.given[chosen], self.constraints, self.estimator.of_groups(chosen)
+        )
 
     def value(self, x: Floats) -> float:
         """The objective in semopy's units: for maximum likelihood, chi-square over the number of rows."""
@@ -74,7 +83,7 @@ class Point:
     @cached_property
     def hessian(self) -> Arrow:
         blocks = self.discrepancy.hessian(self.derivatives)
-        blocks += self.derivatives.curvature(self.discrepancy.slope)
+        self.derivatives.add_curvature(blocks, self.discrepancy.slope)
         return Arrow(blocks, self.problem.layout)
 
     @cached_property

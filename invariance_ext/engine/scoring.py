@@ -10,6 +10,7 @@ from .step import LEAST_DAMPING, Step, quadratic_step
 
 # g'H^-1 g, the fall in chi-square that one more step promises. Its root bounds the error in standard errors.
 TOLERANCE = 1e-10
+_NEARLY_THERE = 1e-3
 _MOST_HALVINGS = 30
 _VIOLATION_TOLERANCE = 1e-6
 
@@ -55,7 +56,9 @@ def judged(point: Point, iterations: int, tolerance: float) -> Outcome:
     """Whether `point` is a minimum, whatever the solver that found it reports."""
     parts = Parts(point.problem)
     if not np.isfinite(point.values).all():
-        return Outcome(point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations)
+        return Outcome(
+            point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations
+        )
     step = quadratic_step(point.information, point.gradient, point.tangent)
     return Outcome(point, step.held, ~(parts.promise(step) < tolerance)[parts.of_group], iterations)
 
@@ -69,30 +72,38 @@ def unmet_constraints(point: Point) -> Mask:
 def minimize(point: Point, most_iterations: int) -> Outcome:
     parts = Parts(point.problem)
     damping, promise = np.full(parts.count, LEAST_DAMPING), np.full(parts.count, np.inf)
-    held, newton, newton_from = None, False, 0
+    held, hessian, newton, newton_from = None, None, False, 0
     for iteration in range(most_iterations + 1):
-        step = _newton_step(point, held, damping) if newton else None
-        if newton and step is None:
-            newton, newton_from = False, iteration + 3
+        step = None
+        if newton:
+            # This near the minimum the Hessian hardly changes, so it serves twice.
+            fresh = hessian is None or promise.max() > _NEARLY_THERE
+            arrow = point.hessian if hessian is None or fresh else hessian
+            try:
+                step = quadratic_step(
+                    arrow, point.gradient, point.tangent, held, damping, must_be_definite=fresh
+                )
+                hessian = arrow if fresh else None
+            except np.linalg.LinAlgError:
+                hessian, newton, newton_from = None, False, iteration + 3
         step = step or quadratic_step(point.information, point.gradient, point.tangent, held, damping)
         held, earlier, promise = step.held, promise, parts.promise(step)
         settled = (promise < TOLERANCE) & (damping == LEAST_DAMPING)
         if settled.all() or iteration == most_iterations or not np.isfinite(promise).all():
             break
         point, length = _halved_until_better(point, step, parts, settled)
-        damping = np.where(length < 0.1, np.clip(damping * 30, 1e-5, 1e3), np.where(damping > 1e-7, damping / 30, 0))
-        damping = np.where(settled, LEAST_DAMPING, np.maximum(damping, LEAST_DAMPING))
+        damping = _next_damping(damping, (length < 0.1) & ~settled)
         # Scoring gains a fixed share with each step, and that share is small when the model misfits.
-        slow = promise.sum() > 0.02 * earlier.sum() and promise.sum() < 0.05 * point.values.sum() + 1
+        slow = 0.02 * earlier.sum() < promise.sum() < 0.05 * point.values.sum() + 1
         newton = newton or bool(slow and iteration >= newton_from)
     return Outcome(point, step.held, ~settled[parts.of_group], iteration)
 
 
-def _newton_step(point: Point, held: Mask | None, damping: Floats) -> Step | None:
-    try:
-        return quadratic_step(point.hessian, point.gradient, point.tangent, held, damping, must_be_definite=True)
-    except np.linalg.LinAlgError:
-        return None
+def _next_damping(damping: Floats, cut_short: Mask) -> Floats:
+    """Levenberg's damping rises after a step that had to be cut short, and otherwise falls away."""
+    return np.where(
+        cut_short, np.clip(damping * 30, 1e-5, 1e3), np.where(damping > 1e-7, damping / 30, LEAST_DAMPING)
+    )
 
 
 def _halved_until_better(point: Point, step: Step, parts: Parts, settled: Mask) -> tuple[Point, Floats]:

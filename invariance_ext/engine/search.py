@@ -1,6 +1,5 @@
 """Tries other starts where the first descent fails, or ends somewhere that a local minimum would."""
 
-import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -20,17 +19,38 @@ _GROSS_MISFIT = 0.03
 _DOUBTFUL_SHARE = 0.25
 _CLEARLY_LOWER = 1e-4
 
+# From a start, in at most so many iterations.
+Descend = Callable[[Point, int], Outcome]
 
-def search(first: Point, others: Iterable[Point], descend: Callable[[Point, int], Outcome]) -> Outcome:
+
+def search(first: Point, others: Iterable[Point], descend: Descend) -> Outcome:
     problem, parts = first.problem, Parts(first.problem)
     best = descend(first, _BRIEF)
-    starts, iterations = iter(others), best.iterations
-    for attempt in itertools.count():
-        open_parts = parts.any_group(best.unsettled) | (_doubtful(best.point, parts) & (attempt < _STARTS_IF_DOUBTFUL))
-        if not open_parts.any() or (start := next(starts, None)) is None:
+    troubled = parts.any_group(best.unsettled) | _doubtful(best.point, parts)
+    if not troubled.any():
+        return best
+    if troubled.all() or len(problem.constraints):
+        return _tried_again(best, others, descend)
+    # The groups are separate problems, so only the troubled ones need more work.
+    few, theirs = problem.of_groups(troubled), troubled[parts.of_parameter]
+    so_far = replace(best, point=few.at(best.point.x[theirs]), unsettled=best.unsettled[troubled])
+    found = _tried_again(so_far, (few.at(start.x[theirs]) for start in others), descend)
+    x, unsettled = best.point.x.copy(), best.unsettled.copy()
+    x[theirs], unsettled[troubled] = found.point.x, found.unsettled
+    return replace(found, point=problem.at(x), unsettled=unsettled)
+
+
+def _tried_again(best: Outcome, others: Iterable[Point], descend: Descend) -> Outcome:
+    problem, iterations = best.point.problem, best.iterations
+    parts = Parts(problem)
+    for attempt, start in enumerate(others):
+        troubled = parts.any_group(best.unsettled) | (
+            _doubtful(best.point, parts) & (attempt < _STARTS_IF_DOUBTFUL)
+        )
+        if not troubled.any():
             break
-        open_parts &= ~parts.any_group(~np.isfinite(start.values))
-        other = descend(problem.at(np.where(open_parts[parts.of_parameter], start.x, best.point.x)), _BRIEF)
+        troubled &= ~parts.any_group(~np.isfinite(start.values))
+        other = descend(problem.at(np.where(troubled[parts.of_parameter], start.x, best.point.x)), _BRIEF)
         iterations += other.iterations
         best = _better(best, other, parts)
     if not best.converged:

@@ -49,7 +49,9 @@ def project(problem: Problem, cells: Floats) -> Projection | None:
     return Projection(x, step, implied, metric, information, tangent)
 
 
-def linearized_misfit(problem: Problem, implied: Implied, precision: Floats, gap: Floats) -> NormalDiscrepancy:
+def linearized_misfit(
+    problem: Problem, implied: Implied, precision: Floats, gap: Floats
+) -> NormalDiscrepancy:
     """The discrepancy from data that lie `gap` (G, P) away from `implied`, to first order."""
     moved = np.flatnonzero(gap.any(axis=0))
     change: Moments = implied.derivatives(problem.structure.take(moved)).change(gap[:, moved])
@@ -65,7 +67,9 @@ def starting_point(problem: Problem, cells: Floats) -> Point:
     obeys = np.allclose(point.cells, cells, rtol=1e-9, atol=0) and point.tangent is None
     if not obeys and (projection := project(problem, cells)):
         projected = problem.at(x + projection.step.direction)
-        if np.isfinite(projected.values).all() and (point.tangent or projected.values.sum() < point.values.sum()):
+        if np.isfinite(projected.values).all() and (
+            point.tangent or projected.values.sum() < point.values.sum()
+        ):
             return projected
     # Fixed values can contradict the guesses. Larger variances and smaller covariances mend that.
     structure = problem.structure
@@ -74,7 +78,9 @@ def starting_point(problem: Problem, cells: Floats) -> Point:
         if np.isfinite(point.values).all():
             break
         cells = np.where(structure.is_variance, np.abs(point.cells), point.cells)
-        point = problem.at(layout.average(np.where(np.isfinite(point.values)[:, None], cells, cells * widening)))
+        point = problem.at(
+            layout.average(np.where(np.isfinite(point.values)[:, None], cells, cells * widening))
+        )
     return point
 
 

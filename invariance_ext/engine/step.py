@@ -52,5 +52,7 @@ def quadratic_step(
         if fault.max() <= _SLACK:
             break
         # Changing all at once is quick but can cycle.
-        held = held ^ (fault > _SLACK if attempt < _ROUNDS_CHANGING_ALL else np.arange(len(held)) == fault.argmax())
+        held = held ^ (
+            fault > _SLACK if attempt < _ROUNDS_CHANGING_ALL else np.arange(len(held)) == fault.argmax()
+        )
     return step

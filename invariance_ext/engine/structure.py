@@ -21,6 +21,9 @@ class Moments(NamedTuple):
     mean: Floats
     cov: Floats
 
+    def of_groups(self, chosen: Mask) -> "Moments":
+        return Moments(self.mean[chosen], self.cov[chosen])
+
 
 def outer(left: Floats, right: Floats) -> Floats:
     return left[..., :, None] * right[..., None, :]
@@ -42,7 +45,9 @@ class Structure:
     source: Integers
 
     def take(self, rows: Integers) -> "Structure":
-        return Structure(self.n_observed, self.n_variables, self.kind[rows], self.target[rows], self.source[rows])
+        return Structure(
+            self.n_observed, self.n_variables, self.kind[rows], self.target[rows], self.source[rows]
+        )
 
     @cached_property
     def is_path(self) -> Mask:
@@ -139,6 +144,11 @@ class Derivatives:
     def v(self) -> Floats:
         return self.all_v[:, :, : self.rows.n_observed]
 
+    @cached_property
+    def vm(self) -> Floats:
+        """v with m as one more column, so that the means cost no extra pass over a (G, Q, Q) array."""
+        return np.concatenate([self.v, self.m[:, :, None]], axis=2)
+
     def gradient(self, slope: Moments) -> Floats:
         """(G, Q): the chain rule, from a gradient with respect to the observed moments."""
         by_cov = np.einsum("gqp,gqp->gq", self.u @ slope.cov, self.v)
@@ -150,13 +160,17 @@ class Derivatives:
         half = moved.mT @ self.v
         return Moments((self.m[:, None, :] @ moved)[:, 0], half + half.mT)
 
-    def curvature(self, slope: Moments) -> Floats:
-        """(G, Q, Q): the part of a Hessian that comes from the moments' own second derivatives."""
-        path, source = self.rows.is_path, self.rows.source
-        weighted = 2 * self.u @ slope.cov
-        by_mean = self.u @ slope.mean[:, :, None]
-        half = self.all_u.mT[:, source] * (weighted @ self.v.mT + by_mean * self.m[:, None, :])
+    def add_curvature(self, hessian: Floats, slope: Moments) -> None:
+        """Add to `hessian` (G, Q, Q) the part that comes from the moments' own second derivatives."""
+        paths = np.flatnonzero(self.rows.is_path)
+        u, source = self.u[:, paths], self.rows.source[paths]
+        weighted = u @ np.concatenate([2 * slope.cov, slope.mean[:, :, None]], axis=2)
+        half = self.all_u.mT[:, source] * (weighted @ self.vm.mT)
         # Between two paths this term is symmetric, and adding the transpose would count it twice.
-        half += self.all_v.mT[:, source] * (weighted @ self.u.mT) * np.where(path, 0.5, 1.0)
-        half *= path[:, None]
-        return half + half.mT
+        half += (
+            self.all_v.mT[:, source]
+            * (weighted[:, :, :-1] @ self.u.mT)
+            * np.where(self.rows.is_path, 0.5, 1.0)
+        )
+        hessian[:, paths] += half
+        hessian.mT[:, paths] += half

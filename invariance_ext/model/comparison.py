@@ -34,7 +34,9 @@ def difference(freer: Solution, tighter: Solution, known_nested: bool) -> dict[s
     else:
         chisq = max(chisq, 0.0)
         rmsea_d = indices.rmsea(chisq, df, float(freer.setting.estimator.n.mean()))
-        return dict(zip(TEST_COLUMNS, (chisq, df, indices.chisq_pvalue(chisq, df), *rmsea_d), strict=True)) | {"note": ""}
+        return dict(
+            zip(TEST_COLUMNS, (chisq, df, indices.chisq_pvalue(chisq, df), *rmsea_d), strict=True)
+        ) | {"note": ""}
     return NO_TEST | {"note": reason}
 
 
@@ -45,7 +47,9 @@ def _is_nested(freer: Solution, tighter: Solution) -> bool:
     target = moments._replace(mean=mean[:, order], cov=cov[:, order[:, None], order])
     setting = replace(freer.setting, estimator=MaximumLikelihood(target, freer.setting.estimator.n))
     # Exact fit cannot be reached from every start, so there are two.
-    return any(solve(JointModel(), freer.table, setting, warm).chisq < 1e-4 for warm in (None, freer.point.cells))
+    return any(
+        solve(JointModel(), freer.table, setting, warm).chisq < 1e-4 for warm in (None, freer.point.cells)
+    )
 
 
 def _variable_order(source: Solution, target: Solution) -> np.ndarray:
@@ -64,7 +68,9 @@ def comparison_table(solutions: Mapping[str, Solution]) -> pd.DataFrame:
     records = []
     for name, test in zip(ordered, [NO_TEST, *tests], strict=True):
         measures = fit_measures(solutions[name])
-        records.append({"model": name, **{one: measures[one] for one in ("df", "chisq", "aic", "bic")}, **test})
+        records.append(
+            {"model": name, **{one: measures[one] for one in ("df", "chisq", "aic", "bic")}, **test}
+        )
         if test["note"]:
             warn(f"Model {name} has no difference test. {test['note']}")
     return pd.DataFrame(records)
@@ -76,7 +82,10 @@ def _what_differs(first: Solution, second: Solution) -> str:
         return "observed variables"
     if ours.sample.groups != theirs.sample.groups:
         return "groups, or the order of their groups"
-    if (ours.options.estimator, ours.options.likelihood) != (theirs.options.estimator, theirs.options.likelihood):
+    if (ours.options.estimator, ours.options.likelihood) != (
+        theirs.options.estimator,
+        theirs.options.likelihood,
+    ):
         return "estimators"
     order = _variable_order(second, first)
     same_cov = np.allclose(ours.sample.cov, theirs.sample.cov[:, order[:, None], order], rtol=1e-7, atol=0)

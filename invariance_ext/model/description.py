@@ -18,7 +18,9 @@ def sample_prose(setting: Setting) -> list[str]:
     columns = f" ({listing(options.group)})" if options.group else ""
     groups = f" in {len(sample.groups)} groups{columns}" if len(sample.groups) > 1 else ""
     wishart = ", Wishart likelihood" if options.likelihood == "wishart" else ""
-    prose = [f"{sample.n.sum():,} rows{groups}. Estimator: {options.estimator}{wishart}, {options.information} information."]
+    prose = [
+        f"{sample.n.sum():,} rows{groups}. Estimator: {options.estimator}{wishart}, {options.information} information."
+    ]
     dropped = {
         "with missing values (listwise deletion)": sample.incomplete.sum(),
         "without a group": sample.ungrouped,
@@ -27,14 +29,18 @@ def sample_prose(setting: Setting) -> list[str]:
     if reasons := [f"{count:,} {reason}" for reason, count in dropped.items() if count]:
         prose.append(f"Rows dropped: {listing(reasons)}.")
     if len(sample.groups) > 1:
-        prose.append(f"The reference group is {label_text(sample.groups[0])}. To choose another, list it first in group_label.")
+        prose.append(
+            f"The reference group is {label_text(sample.groups[0])}. To choose another, list it first in group_label."
+        )
     return prose
 
 
 def group_frame(setting: Setting, **columns: np.ndarray) -> pd.DataFrame:
     sample = setting.sample
     dropped = {"dropped": sample.incomplete} if sample.incomplete.any() else {}
-    return pd.DataFrame({"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns})
+    return pd.DataFrame(
+        {"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns}
+    )
 
 
 def fit_sections(solution: Solution) -> list[Section]:
@@ -43,20 +49,28 @@ def fit_sections(solution: Solution) -> list[Section]:
         return [Section("Model fit", (*sample_prose(setting), f"The fit failed. {solution.failure}"))]
     several = solution.table.n_groups > 1
     groups = group_frame(setting, chisq=solution.group_chisq) if several else None
-    sections = [Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)]
+    sections = [
+        Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)
+    ]
     if faults := improprieties(solution):
         sections.append(Section("Improper solution", tuple(faults)))
     estimates = parameter_estimates(solution, with_standardized=True, level=0.95).drop(columns="std_lv")
     is_defined = estimates["op"] == ":="
     for label, rows in estimates[~is_defined].groupby("group", sort=False):
-        sections.append(Section(f"Estimates in group {label}" if several else "Estimates", (), rows.drop(columns="group")))
+        sections.append(
+            Section(f"Estimates in group {label}" if several else "Estimates", (), rows.drop(columns="group"))
+        )
     if is_defined.any():
-        sections.append(Section("Defined parameters", (), estimates[is_defined].drop(columns=["group", "label"])))
+        sections.append(
+            Section("Defined parameters", (), estimates[is_defined].drop(columns=["group", "label"]))
+        )
     return sections
 
 
 def _measure_prose(measures: dict[str, float]) -> list[str]:
-    pvalue = "" if not measures["df"] else ", p < 0.001" if measures["pvalue"] < 0.001 else ", p = {pvalue:.3f}"
+    pvalue = (
+        "" if not measures["df"] else ", p < 0.001" if measures["pvalue"] < 0.001 else ", p = {pvalue:.3f}"
+    )
     lines = [
         "Chi-square {chisq:.3f} on {df} df" + pvalue + ", with {npar} free parameters.",
         "CFI {cfi:.3f}, TLI {tli:.3f}, RMSEA {rmsea:.3f} (90% interval {rmsea_ci_lower:.3f} to "

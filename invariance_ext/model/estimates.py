@@ -48,7 +48,9 @@ def standardized_errors(solution: Solution, jacobian: Floats) -> Floats:
 
 
 def _root(variances: Floats, typical: Floats) -> Floats:
-    return np.where(np.abs(variances) < _PINNED * typical, 0.0, np.sqrt(np.where(variances > 0, variances, np.nan)))
+    return np.where(
+        np.abs(variances) < _PINNED * typical, 0.0, np.sqrt(np.where(variances > 0, variances, np.nan))
+    )
 
 
 def parameter_estimates(solution: Solution, with_standardized: bool, level: float) -> pd.DataFrame:
@@ -67,7 +69,10 @@ def parameter_estimates(solution: Solution, with_standardized: bool, level: floa
 
 def standardized_solution(solution: Solution, kind: str, level: float) -> pd.DataFrame:
     solution.require_success()
-    layout, jacobian = solution.point.problem.layout, standardized_jacobian(solution.point, scaled_variables(solution, kind))
+    layout, jacobian = (
+        solution.point.problem.layout,
+        standardized_jacobian(solution.point, scaled_variables(solution, kind)),
+    )
 
     def chained(cell: tuple[int, int]) -> dict[int, float]:
         return dict(enumerate(np.bincount(layout.index[cell[0]], jacobian[cell], layout.n + 1)[:-1]))
@@ -78,10 +83,14 @@ def standardized_solution(solution: Solution, kind: str, level: float) -> pd.Dat
 
 def _defined(solution: Solution, cells: Floats, slopes: Slopes) -> list[Dual]:
     table = solution.table
-    return evaluated(table, [one.name for one in table.definitions], lambda at: (float(cells[at]), slopes(at)))
+    return evaluated(
+        table, [one.name for one in table.definitions], lambda at: (float(cells[at]), slopes(at))
+    )
 
 
-def _estimates(solution: Solution, cells: Floats, errors: Floats, slopes: Slopes, name: str, level: float) -> pd.DataFrame:
+def _estimates(
+    solution: Solution, cells: Floats, errors: Floats, slopes: Slopes, name: str, level: float
+) -> pd.DataFrame:
     table, groups = solution.table, solution.setting.sample.groups
     frame = long_frame(table.rows, groups, table.present, label=_labels(solution), **{name: cells}, se=errors)
     defined = _defined(solution, cells, slopes)
@@ -104,7 +113,12 @@ def wald_columns(estimates: Floats, errors: Floats, level: float) -> dict[str, F
     if not 0 < level < 1:
         raise ModelError(f"level must lie between 0 and 1, not {level}.")
     z, reach = estimates / np.where(errors > 0, errors, np.nan), special.ndtri((1 + level) / 2) * errors
-    return {"z": z, "pvalue": 2 * special.ndtr(-np.abs(z)), "ci_lower": estimates - reach, "ci_upper": estimates + reach}
+    return {
+        "z": z,
+        "pvalue": 2 * special.ndtr(-np.abs(z)),
+        "ci_lower": estimates - reach,
+        "ci_upper": estimates + reach,
+    }
 
 
 def _labels(solution: Solution) -> np.ndarray:

@@ -71,7 +71,9 @@ def compile_constraints(table: ParameterTable, parameter: Integers) -> Constrain
     written = _WrittenConstraints(table, parameter)
     for stated, (value, slopes) in zip(table.constraints, written.duals(np.ones(n)), strict=True):
         if not slopes and not (abs(value) < 1e-10 if stated.op == "==" else value >= 0):
-            raise ModelError(stated.gap.position.point("This constraint is on fixed values, and they break it."))
+            raise ModelError(
+                stated.gap.position.point("This constraint is on fixed values, and they break it.")
+            )
         constraint.append([len(is_inequality)] * len(slopes))
         involved.append(sorted(slopes))
         is_inequality.append(stated.op != "==")

@@ -23,7 +23,9 @@ def improprieties(solution: Solution) -> list[str]:
         "Negative variance": table.present & structure.is_variance & negative[:, structure.target],
         "Correlation beyond 1": beyond_one,
     }
-    covarying = np.unique([structure.target[is_covariance.any(axis=0)], structure.source[is_covariance.any(axis=0)]])
+    covarying = np.unique(
+        [structure.target[is_covariance.any(axis=0)], structure.source[is_covariance.any(axis=0)]]
+    )
     if len(covarying) > 2:
         among = correlations[:, covarying[:, None], covarying]
         impossible = (np.linalg.eigvalsh(among)[:, 0] < -_ROUNDING) & ~beyond_one.any(axis=1)

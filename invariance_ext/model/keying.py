@@ -37,7 +37,10 @@ def reversed_items(table: ParameterTable, design: Design, rough: Sketch, setting
         opposite = (loadings < -telling) & (loadings > telling).any(axis=0)
         by_group = opposite.reshape(table.n_groups, *family.loadings.shape)
         for occasion, item in np.argwhere(by_group.any(axis=0)):
-            row, groups = table.rows[family.loadings[occasion, item]], np.flatnonzero(by_group[:, occasion, item])
+            row, groups = (
+                table.rows[family.loadings[occasion, item]],
+                np.flatnonzero(by_group[:, occasion, item]),
+            )
             where = f" in {group_listing(sample.groups[at] for at in groups)}"
             sentences.append(
                 f"{row.rhs} seems reversed{where * (table.n_groups > 1)}: it loads on {row.lhs} with the opposite "
@@ -46,7 +49,9 @@ def reversed_items(table: ParameterTable, design: Design, rough: Sketch, setting
     return sentences
 
 
-def with_steady_markers(table: ParameterTable, design: Design, rough: Sketch) -> tuple[ParameterTable, list[str]]:
+def with_steady_markers(
+    table: ParameterTable, design: Design, rough: Sketch
+) -> tuple[ParameterTable, list[str]]:
     """Move each fixed loading off an item that is weak or reversed somewhere, and say so.
 
     The model stays the same, but its estimates no longer sit beside a pole.
@@ -65,8 +70,12 @@ def with_steady_markers(table: ParameterTable, design: Design, rough: Sketch) ->
         old, new = np.zeros_like(table.free), np.zeros_like(table.free)
         rows = family.loadings[family.loadings >= 0]
         old[:, rows], new[:, family.loadings[:, best]] = table.fixed_nonzero[:, rows], True
-        was, now = (listing(table.rows[at].rhs for at in np.flatnonzero(cells.any(axis=0))) for cells in (old, new))
-        notes.append(f"The scale of {family.name} is set by {now}, because {was} is weak or reversed somewhere.")
+        was, now = (
+            listing(table.rows[at].rhs for at in np.flatnonzero(cells.any(axis=0))) for cells in (old, new)
+        )
+        notes.append(
+            f"The scale of {family.name} is set by {now}, because {was} is weak or reversed somewhere."
+        )
         table = table.freed(old).marked(new)
     return table, notes
 

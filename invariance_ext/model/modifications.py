@@ -41,10 +41,17 @@ def _absent_rows(table: ParameterTable) -> list[Row]:
     rows = [Row(factor, "=~", item) for factor in table.latent for item in items]
     for names in (modelled, table.latent):
         rows += [Row(first, "~~", second) for first, second in combinations_with_replacement(names, 2)]
-    rows += [Row(outcome, "~", cause) for outcome in regressed for cause in regressed if outcome not in (cause, *covariates)]
+    rows += [
+        Row(outcome, "~", cause)
+        for outcome in regressed
+        for cause in regressed
+        if outcome not in (cause, *covariates)
+    ]
     rows += [Row(item, "~", covariate) for item in items for covariate in covariates]
     # A loading and the regression of its indicator on its factor are one path.
-    paths = {Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs) for row in table.rows if row.op in ("=~", "~")}
+    paths = {
+        Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs) for row in table.rows if row.op in ("=~", "~")
+    }
     return [row for row in dict.fromkeys(rows) if row not in table.positions and row not in paths]
 
 
@@ -59,7 +66,12 @@ def score_tests(solution: Solution) -> pd.DataFrame:
     first[np.unique(layout.parameter, return_index=True)[1]] = True
     # Releasing either of two tied cells is the same test.
     shown = (tied_with > first.reshape(tied_with.shape)) & np.isfinite(chisq)
-    columns = {"chisq": chisq, "df": np.ones(chisq.shape, int), "pvalue": special.chdtrc(1, chisq), "epc": epc}
+    columns = {
+        "chisq": chisq,
+        "df": np.ones(chisq.shape, int),
+        "pvalue": special.chdtrc(1, chisq),
+        "epc": epc,
+    }
     frame = long_frame(table.rows, solution.setting.sample.groups, shown, **columns)
     return with_ungrouped(frame, _written_equalities(solution))
 
@@ -72,6 +84,11 @@ def _written_equalities(solution: Solution) -> list[dict[str, Any]]:
             held[number] = False
             step = -point.information.factor(RIDGE, point.tangent, held).solve(point.gradient)
             chisq = float(abs(step @ point.gradient))
-            test = {"chisq": chisq, "df": 1, "pvalue": special.chdtrc(1, chisq), "epc": point.tangent.after(step)[number]}
+            test = {
+                "chisq": chisq,
+                "df": 1,
+                "pvalue": special.chdtrc(1, chisq),
+                "epc": point.tangent.after(step)[number],
+            }
             records.append({"lhs": stated.lhs, "op": "==", "rhs": stated.rhs, **test})
     return records

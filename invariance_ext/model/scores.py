@@ -24,7 +24,9 @@ def factor_scores(solution: Solution, data: Data | None) -> pd.DataFrame:
         raise DataError("Factor scores need the items' means: fit with sample_mean.")
     frame = used_columns(frame, request_for(setting.outline), setting.options)
     codes, labels = group_codes(frame.iloc[:, p:])
-    numbering = {label: at for at, label in enumerate(sample.groups)} if setting.options.group else {labels[0]: 0}
+    numbering = (
+        {label: at for at, label in enumerate(sample.groups)} if setting.options.group else {labels[0]: 0}
+    )
     if (unknown := [label for label in labels if label not in numbering]) and not setting.options.group_label:
         raise DataError(f"The model was not fitted to group {listing(unknown)}.")
     codes = np.array([*(numbering.get(label, -1) for label in labels), -1])[codes]
@@ -39,5 +41,7 @@ def factor_scores(solution: Solution, data: Data | None) -> pd.DataFrame:
     ends = np.bincount(group, minlength=table.n_groups).cumsum()
     scores = np.full((len(frame), len(table.latent)), np.nan)
     has_factor = table.has(table.latent)
-    scores[rows] = np.where(has_factor, mean[:, p:], np.nan)[group] + by_group(deviations, ends, precision @ cov[:, :p, p:])
+    scores[rows] = np.where(has_factor, mean[:, p:], np.nan)[group] + by_group(
+        deviations, ends, precision @ cov[:, :p, p:]
+    )
     return pd.DataFrame(scores, index=frame.index, columns=list(table.latent))

@@ -22,7 +22,9 @@ def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floa
     """`warm` (G, P) are cell values to start from. Raises ModelError if the model is not identified."""
     problem, solver = compile_problem(table, setting.estimator), setting.options.solver
     if solver == "L-BFGS-B" and len(problem.constraints):
-        raise UnsupportedError("L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP.")
+        raise UnsupportedError(
+            "L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP."
+        )
     start = _start(problem, cold_start(table, problem) if warm is None else warm)
     guesses = (cold_start(table, problem, variant) for variant in range(warm is None, _VARIANTS))
     others = filter(_is_usable, (starting_point(problem, cells) for cells in guesses))

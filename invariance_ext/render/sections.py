@@ -16,7 +16,10 @@ class Section:
 def displayed(frame: pd.DataFrame) -> pd.DataFrame:
     """Every cell as text. Columns whose names start with 'pvalue' never show as zero."""
     return pd.DataFrame(
-        {name: [_cell(value, str(name).startswith("pvalue")) for value in column.tolist()] for name, column in frame.items()}
+        {
+            name: [_cell(value, str(name).startswith("pvalue")) for value in column.tolist()]
+            for name, column in frame.items()
+        }
     )
 
 

@@ -67,7 +67,9 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
         word, *numbers = header.rstrip(":").split()
         position, names = self._at(header), [self.name(target) for target in targets]
         if word in ("latent", "ordinal"):
-            return list(operation(Name("DEFINE", position), [Name(one, position) for one in (word, *numbers)], names))
+            return list(
+                operation(Name("DEFINE", position), [Name(one, position) for one in (word, *numbers)], names)
+            )
         try:
             arguments = [Number(float(number), position) for number in numbers]
         except ValueError:
@@ -96,7 +98,9 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
     def pair(self, meta: Meta, left: Expression, operator: Token, right: Argument) -> Argument:
         if operator.type == "EQUALS":
             is_equation = isinstance(right, Expression)
-            return Keyword(left, right, self._constraint(meta, left, operator, right) if is_equation else None)
+            return Keyword(
+                left, right, self._constraint(meta, left, operator, right) if is_equation else None
+            )
         return self._constraint(meta, left, operator, right)
 
     def items(self, *items: Argument) -> Argument:
@@ -147,7 +151,10 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
 
     def _sides(self, meta: Meta, operator: Token) -> list[str]:
         """Each side of a relation as lavaan prints it, without comments or spaces."""
-        sides = self._source[meta.start_pos : operator.start_pos], self._source[operator.end_pos : meta.end_pos]
+        sides = (
+            self._source[meta.start_pos : operator.start_pos],
+            self._source[operator.end_pos : meta.end_pos],
+        )
         code = [[line.partition("#")[0].partition("!")[0] for line in side.split("\n")] for side in sides]
         return ["".join("".join(lines).split()) for lines in code]
 

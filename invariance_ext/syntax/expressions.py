@@ -1,11 +1,10 @@
 """Arithmetic on parameter labels, evaluated with exact first derivatives and never as code."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TypeAlias
-
-import math
 
 from ..errors import ModelSyntaxError, listing, suggestion
 from .source import Position

@@ -32,7 +32,9 @@ _EXPECTED = {
 
 def parse(text: str) -> Script:
     if len(text) > MOST_CHARACTERS:
-        raise ModelSyntaxError(f"The model is longer than {MOST_CHARACTERS:,} characters, which is the limit.")
+        raise ModelSyntaxError(
+            f"The model is longer than {MOST_CHARACTERS:,} characters, which is the limit."
+        )
     source = plain(text)
     try:
         tree = _parser().parse(source)
@@ -67,7 +69,9 @@ def _misplaced_token(source: str, error: UnexpectedToken) -> InvarianceError:
     token = error.token
     position = Position(source, (token.end_pos if token.type == "$END" else token.start_pos) or 0)
     if token.type == "COLON" and "~" in source[: position.offset].rpartition("\n")[2]:
-        return UnsupportedError(position.point("Interactions are not supported: add the product as a column."))
+        return UnsupportedError(
+            position.point("Interactions are not supported: add the product as a column.")
+        )
     accepted = error.interactive_parser.accepts()
     wanted = [words for kind, words in _EXPECTED.items() if kind in accepted] or ["something else"]
     expected = " or ".join(filter(None, [", ".join(wanted[:-1]), wanted[-1]]))

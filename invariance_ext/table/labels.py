@@ -21,7 +21,10 @@ def with_labels_resolved(table: ParameterTable, script: Script) -> ParameterTabl
     definitions, constraints = script.all_of(Definition), script.all_of(Constraint)
     labelled = table.label != ""
     labels, first, numbers = np.unique(table.label[labelled], return_index=True, return_inverse=True)
-    cells = {label: (int(g), int(row)) for label, (g, row) in zip(labels, np.argwhere(labelled)[first], strict=True)}
+    cells = {
+        label: (int(g), int(row))
+        for label, (g, row) in zip(labels, np.argwhere(labelled)[first], strict=True)
+    }
     classes = np.full(labelled.shape, -1)
     classes[labelled] = numbers
     table = table.equated(classes)
@@ -32,7 +35,9 @@ def with_labels_resolved(table: ParameterTable, script: Script) -> ParameterTabl
             joined[target] = True
             table = table.equated(np.where(joined, 0, -1))
         elif (table.label == label).sum() < 2:
-            raise ModelError(position.point(f"No parameter is called '{label}'.{suggestion(label, table.rows)}"))
+            raise ModelError(
+                position.point(f"No parameter is called '{label}'.{suggestion(label, table.rows)}")
+            )
     defined = _defined_names(definitions, cells)
     expressions = [one.expression for one in definitions] + [one.gap for one in constraints]
     for name in (name for expression in expressions for name in names_in(expression)):
@@ -83,7 +88,9 @@ def _defined_names(definitions: list[Definition], cells: dict[str, tuple[int, in
 
 
 def _refuse_unknown(name: Name, known: list[str]) -> tuple[int, int]:
-    raise ModelError(name.position.point(f"No parameter is labelled '{name.text}'.{suggestion(name.text, known)}"))
+    raise ModelError(
+        name.position.point(f"No parameter is labelled '{name.text}'.{suggestion(name.text, known)}")
+    )
 
 
 def _with_settings(table: ParameterTable, settings: list[LabelSetting]) -> ParameterTable:

@@ -63,22 +63,37 @@ def design_of(table: ParameterTable, occasions: Mapping[str, Sequence[str]]) -> 
     items = {row.rhs for row in table.rows if row.op == "=~"}
     for name in listed:
         if name not in table.indicators and name not in items:
-            raise ModelError(f"occasions: '{name}' is not a factor of the model.{suggestion(name, table.latent)}")
+            raise ModelError(
+                f"occasions: '{name}' is not a factor of the model.{suggestion(name, table.latent)}"
+            )
         if listed.count(name) > 1:
             raise ModelError(f"occasions lists '{name}' more than once.")
-    of_factors = {name: tuple(names) for name, names in occasions.items() if set(names) <= set(table.indicators)}
-    matched = {item: names[0] for name, names in occasions.items() if name not in of_factors for item in names}
-    families = [Family(name, factors, _matched_loadings(table, factors, matched)) for name, factors in of_factors.items()]
+    of_factors = {
+        name: tuple(names) for name, names in occasions.items() if set(names) <= set(table.indicators)
+    }
+    matched = {
+        item: names[0] for name, names in occasions.items() if name not in of_factors for item in names
+    }
+    families = [
+        Family(name, factors, _matched_loadings(table, factors, matched))
+        for name, factors in of_factors.items()
+    ]
     series: dict[str, tuple[str, int]] = {}
     for family in families:
         for rows in family.loadings.T:
             for occasion in np.flatnonzero(rows >= 0):
                 place = table.rows[rows[rows >= 0][0]].rhs, int(occasion)
                 if series.setdefault(item := table.rows[rows[occasion]].rhs, place) != place:
-                    raise ModelError(f"occasions: '{item}' belongs to two occasions, or is matched in two ways.")
-    series |= {factor: (family.factors[0], at) for family in families for at, factor in enumerate(family.factors)}
+                    raise ModelError(
+                        f"occasions: '{item}' belongs to two occasions, or is matched in two ways."
+                    )
+    series |= {
+        factor: (family.factors[0], at) for family in families for at, factor in enumerate(family.factors)
+    }
     if stray := [item for item in matched if item not in series or item in table.indicators]:
-        raise ModelError(f"occasions: list factors with factors, and items only with their factors ({listing(stray)}).")
+        raise ModelError(
+            f"occasions: list factors with factors, and items only with their factors ({listing(stray)})."
+        )
     single = [factor for factor in table.indicators if factor not in listed]
     families += [Family(factor, (factor,), np.array([table.indicators[factor]])) for factor in single]
     return Design(tuple(families), series)
@@ -92,9 +107,13 @@ def _matched_loadings(table: ParameterTable, factors: Sequence[str], matched: Ma
     if not any(item in matched for names in items for item in names):
         for factor, names in zip(factors, items, strict=True):
             if len(names) != len(items[0]):
-                raise ModelError(f"{factors[0]} and {factor} differ in their number of items. Give them the same, {advice}.")
+                raise ModelError(
+                    f"{factors[0]} and {factor} differ in their number of items. Give them the same, {advice}."
+                )
             if _stems(names) != _stems(items[0]) and set(_stems(names)) == set(_stems(items[0])):
-                raise ModelError(f"{factors[0]} and {factor} seem to list their items in different orders. Use one order, {advice}.")
+                raise ModelError(
+                    f"{factors[0]} and {factor} seem to list their items in different orders. Use one order, {advice}."
+                )
         return np.array(rows)
     by_item = [
         {matched.get(item, item): at for item, at in zip(names, of_factor, strict=True)}
@@ -118,9 +137,15 @@ def with_correlated_residuals(table: ParameterTable, design: Design) -> Paramete
     for item in table.observed:
         if item in design.series:
             occasions_of.setdefault(design.series[item][0], []).append(item)
-    rows = [Row(first, "~~", second) for items in occasions_of.values() for first, second in combinations(items, 2)]
+    rows = [
+        Row(first, "~~", second)
+        for items in occasions_of.values()
+        for first, second in combinations(items, 2)
+    ]
     rows = [row for row in rows if row not in table.positions]
     has_residual = table.free | table.fixed_nonzero
     left, right = (has_residual[:, table.variance_rows([row[side] for row in rows])] for side in (0, 2))
     kept = (left & right).any(axis=0)
-    return table.extended([row for row, keep in zip(rows, kept, strict=True) if keep], (left & right)[:, kept])
+    return table.extended(
+        [row for row, keep in zip(rows, kept, strict=True) if keep], (left & right)[:, kept]
+    )

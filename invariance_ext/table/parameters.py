@@ -48,7 +48,9 @@ _BLANK: dict[str, Any] = {
 
 
 def blank_cells(groups: int, rows: int, first_tie: int = 0) -> dict[str, Any]:
-    cells = {name: np.full((groups, rows), one, object if one == "" else None) for name, one in _BLANK.items()}
+    cells = {
+        name: np.full((groups, rows), one, object if one == "" else None) for name, one in _BLANK.items()
+    }
     return {**cells, "tie": first_tie + np.arange(groups * rows).reshape(groups, rows)}
 
 
@@ -179,7 +181,9 @@ class ParameterTable:
         if clashing.any():
             group, row = np.argwhere(clashing)[0]
             values = f"{self.value[group, row]:g} and {value[group, row]:g}"
-            raise ModelError(f"{self.rows[row]} is held equal to a parameter fixed at another value ({values}).")
+            raise ModelError(
+                f"{self.rows[row]} is held equal to a parameter fixed at another value ({values})."
+            )
         settled = self.free & ~np.isnan(value)
         return replace(self, tie=tie, free=self.free & ~settled, value=np.where(settled, value, self.value))
 

@@ -46,7 +46,14 @@ def ladder(
     "many_groups", "cheung_rensvold" or "chi_square" (at `alpha`). Other options are those of `cfa`.
     """
     outline = outline_of(model, dialect)
-    given = {"group": group, "occasions": occasions, "levels": levels, "rule": rule, "alpha": alpha, **options}
+    given = {
+        "group": group,
+        "occasions": occasions,
+        "levels": levels,
+        "rule": rule,
+        "alpha": alpha,
+        **options,
+    }
     keywords = with_command_options(outline.script, "LADDER", snake_case(given))
     levels, occasions, rule, alpha = (keywords.pop(name, None) for name in _OWN_OPTIONS)
     if "group_equal" in keywords:
@@ -65,7 +72,9 @@ def ladder(
     groups, tied, apart = setting.sample.groups, tied_from_the_start(table, design), labelled_apart(table)
     released = released_cells(table, setting.options.group_partial, groups) | apart
     if tied.any():
-        cautions.append(f"The first step is not configural: labels already hold {table.names(tied, groups)} equal.")
+        cautions.append(
+            f"The first step is not configural: labels already hold {table.names(tied, groups)} equal."
+        )
     if apart.any():
         notes.append(f"Labels that differ by group keep {table.names(apart, groups)} free at every level.")
 
@@ -81,14 +90,18 @@ def _require_something_to_test(setting: Setting, levels: list[Level], has_occasi
     if not setting.outline.latent:
         raise ModelError("The ladder needs a factor, such as 'f =~ x1 + x2 + x3'.")
     if len(setting.sample.groups) < 2 and not has_occasions:
-        raise ModelError("The ladder needs two or more groups (group=) or occasions (occasions=), and has only one.")
+        raise ModelError(
+            "The ladder needs two or more groups (group=) or occasions (occasions=), and has only one."
+        )
     if not setting.with_means and any("scalar" in (level.name, *level.needs) for level in levels):
         raise ModelError(
             "The scalar level needs means. Give sample_mean and leave meanstructure on, or pass levels=['metric']."
         )
 
 
-def _climb(table: ParameterTable, setting: Setting, levels: list[Level], design: Design, released: Mask) -> list[Rung]:
+def _climb(
+    table: ParameterTable, setting: Setting, levels: list[Level], design: Design, released: Mask
+) -> list[Rung]:
     rungs: list[Rung] = []
     imposed: set[str] = set()
     for level in levels:
@@ -103,7 +116,9 @@ def _climb(table: ParameterTable, setting: Setting, levels: list[Level], design:
     return rungs
 
 
-def _rung(level: Level, table: ParameterTable, setting: Setting, classes: Integers, origin: Floats | None) -> Rung:
+def _rung(
+    level: Level, table: ParameterTable, setting: Setting, classes: Integers, origin: Floats | None
+) -> Rung:
     fit = MultiGroupModel(setting.outline)
     try:
         fit.fit_table(table, setting, origin)

@@ -21,7 +21,12 @@ def highest(levels: Sequence[Level], steps: Sequence[str | None]) -> Level | Non
 
 
 def conclusion(
-    levels: Sequence[Level], records: Sequence[Mapping[str, Any]], steps: Mapping[str, list[str | None]], rule: str, partial: str, culprit: str
+    levels: Sequence[Level],
+    records: Sequence[Mapping[str, Any]],
+    steps: Mapping[str, list[str | None]],
+    rule: str,
+    partial: str,
+    culprit: str,
 ) -> list[str]:
     """`steps` has every rule's decisions; `partial` names the parameters that were left free, and `culprit` the worst of a rejected step."""
     verdicts, reached = cumulative(steps[rule]), highest(levels, steps[rule])
@@ -29,7 +34,11 @@ def conclusion(
     if reached:
         meanings = [LEVELS[name].meaning for name in (*reached.needs, reached.name)]
         is_partial = bool(partial) and reached.name != "configural"
-        name = f"partial {reached.name} invariance (leaving {partial} free)" if is_partial else f"{reached.name} invariance"
+        name = (
+            f"partial {reached.name} invariance (leaving {partial} free)"
+            if is_partial
+            else f"{reached.name} invariance"
+        )
         caveat = " This rests on the items that stay equal, and does not extend to sum scores." * is_partial
         meanings = meanings[:2] if is_partial else meanings
         sentences.append(f"By {RULE_NAMES[rule]}, {name} holds: {'; '.join(meanings)}.{caveat}")
@@ -62,7 +71,9 @@ def _stop(level: Level, record: Mapping[str, Any], verdict: str | None, reached:
 def _disagreements(levels: Sequence[Level], steps: Mapping[str, list[str | None]]) -> list[str]:
     sentences = []
     for at, level in enumerate(levels):
-        rejecting, accepting = ([RULE_NAMES[name] for name in steps if steps[name][at] == one] for one in (REJECTED, HOLDS))
+        rejecting, accepting = (
+            [RULE_NAMES[name] for name in steps if steps[name][at] == one] for one in (REJECTED, HOLDS)
+        )
         still_open = any(cumulative([*one[:at], HOLDS])[-1] != NOT_REACHED for one in steps.values())
         if rejecting and accepting and still_open:
             sentences.append(

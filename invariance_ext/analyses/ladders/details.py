@@ -23,7 +23,11 @@ def group_shares(rungs: list[Rung]) -> pd.DataFrame:
             chisq = solution.group_chisq
             frame = group_frame(solution.setting, chisq=chisq, share=chisq / (chisq.sum() or np.nan))
             frames.append(frame.assign(level=rung.level.name)[["level", "group", "n", "chisq", "share"]])
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=["level", "group", "n", "chisq", "share"])
+    return (
+        pd.concat(frames, ignore_index=True)
+        if frames
+        else pd.DataFrame(columns=["level", "group", "n", "chisq", "share"])
+    )
 
 
 def latent_means(solution: Solution, design: Design) -> pd.DataFrame:
@@ -40,7 +44,9 @@ def latent_means(solution: Solution, design: Design) -> pd.DataFrame:
     # A factor whose mean is fixed everywhere, such as one of higher order, has nothing to compare.
     families = np.array(reference)
     compared = table.present[:, at] & np.isin(families, families[table.free[:, at].any(axis=0)])
-    frame = long_frame(rows, solution.setting.sample.groups, compared, est=est, se=se, **wald_columns(est, se, 0.95), d=d)
+    frame = long_frame(
+        rows, solution.setting.sample.groups, compared, est=est, se=se, **wald_columns(est, se, 0.95), d=d
+    )
     return frame.drop(columns=["op", "rhs"]).rename(columns={"lhs": "factor"})
 
 
@@ -58,7 +64,9 @@ def suspects(rung: Rung) -> pd.DataFrame | None:
     x, implied = projection.averaged + projection.step.direction, projection.implied
     misfit = linearized_misfit(problem, implied, projection.metric.precision, rung.origin - problem.cells(x))
     inverse = projection.information.factor(RIDGE, projection.tangent, projection.step.held).inverse()
-    chisq, epc = one_at_a_time(misfit, implied.derivatives(problem.slots), inverse, implied.derivatives(problem.structure))
+    chisq, epc = one_at_a_time(
+        misfit, implied.derivatives(problem.slots), inverse, implied.derivatives(problem.structure)
+    )
     _, first, counts = np.unique(rung.classes, return_index=True, return_counts=True)
     shown = (rung.classes >= 0) & np.isfinite(chisq)
     shown.flat[first[counts == 2]] = False

@@ -51,7 +51,9 @@ def constrained(table: ParameterTable, level: Level, design: Design, classes: In
         if not linked.any():
             continue
         linked[np.argmax(linked * (1 + anchoring.is_set))] = False
-        group, occasion, column = np.nonzero((anchoring.setter & linked[:, None]).reshape(-1, *anchoring.rows.shape))
+        group, occasion, column = np.nonzero(
+            (anchoring.setter & linked[:, None]).reshape(-1, *anchoring.rows.shape)
+        )
         freed[group, anchoring.rows[occasion, column]] = True
         for factor, groups in zip(family.factors, linked.reshape(table.n_groups, -1).T, strict=True):
             table = table.without_averages(factor, level.kind, groups)
@@ -62,8 +64,16 @@ def anchoring_of(table: ParameterTable, family: Family, kind: str) -> Anchoring:
     if kind == "loadings":
         items, own, fixed = family.loadings, table.variance_rows(family.factors), table.fixed_nonzero
     else:
-        items = np.array([[table.positions[Row(table.rows[at].rhs, "~1")] if at >= 0 else -1 for at in rows] for rows in family.loadings])
-        own, fixed = [table.positions[Row(factor, "~1")] for factor in family.factors], table.present & ~table.free
+        items = np.array(
+            [
+                [table.positions[Row(table.rows[at].rhs, "~1")] if at >= 0 else -1 for at in rows]
+                for rows in family.loadings
+            ]
+        )
+        own, fixed = (
+            [table.positions[Row(factor, "~1")] for factor in family.factors],
+            table.present & ~table.free,
+        )
     rows = np.column_stack([items, own])
     is_fixed = family.cells(fixed, rows)
     fixed_items, by_factor = is_fixed[:, :-1].sum(axis=1), is_fixed[:, -1]
@@ -94,6 +104,8 @@ def on_common_scale(freer: Solution, design: Design, classes: Integers) -> Float
         stretch = np.sqrt(np.where(usable, own, 1) / np.where(usable, anchor, 1))
         multiplier = np.ones((table.n_groups, len(table.variables)))
         factors = [table.variables.index(factor) for factor in family.factors]
-        multiplier[:, factors] = np.copysign(stretch, (weights * loadings) @ loadings[first]).reshape(table.n_groups, -1)
+        multiplier[:, factors] = np.copysign(stretch, (weights * loadings) @ loadings[first]).reshape(
+            table.n_groups, -1
+        )
         cells = rescaled(structure, cells, multiplier)
     return cells

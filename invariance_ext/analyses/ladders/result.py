@@ -24,7 +24,16 @@ if TYPE_CHECKING:
 
 _SUSPECTS_SHOWN = 5
 _FIT_COLUMNS = ["level", "npar", "chisq", "df", "pvalue", "cfi", "tli", "rmsea", "srmr", "aic", "bic"]
-_STEP_COLUMNS = ["level", "chisq_diff", "df_diff", "pvalue_diff", "cfi_diff", "rmsea_diff", "srmr_diff", "rmsea_d"]
+_STEP_COLUMNS = [
+    "level",
+    "chisq_diff",
+    "df_diff",
+    "pvalue_diff",
+    "cfi_diff",
+    "rmsea_diff",
+    "srmr_diff",
+    "rmsea_d",
+]
 
 
 class Ladder(Result):
@@ -84,7 +93,10 @@ class Ladder(Result):
             found = rung.fit.problems if rung.fit and rung.solution else []
             for problem in [*found, *[f"No test. {record['note']}"] * bool(record["note"])]:
                 levels_by_problem.setdefault(problem, []).append(rung.level.name)
-        return [*self._cautions, *(f"{', '.join(levels)}: {problem}" for problem, levels in levels_by_problem.items())]
+        return [
+            *self._cautions,
+            *(f"{', '.join(levels)}: {problem}" for problem, levels in levels_by_problem.items()),
+        ]
 
     @cached_property
     def group_chisq(self) -> pd.DataFrame:
@@ -109,19 +121,27 @@ class Ladder(Result):
         """The misfit that each step adds, and the latent means."""
         from .plots import ladder_figure
 
-        return ladder_figure(self.table, self.latent_means if self._rung_with_means() else None, self._means_hold())
+        return ladder_figure(
+            self.table, self.latent_means if self._rung_with_means() else None, self._means_hold()
+        )
 
     def sections(self) -> list[Section]:
         setting = self.fits["configural"].solution.setting
         sections = [Section("Read first", tuple(self.problems))] if self.problems else []
-        table = self.table.assign(**{name: self.table[name].astype("Int64") for name in ("npar", "df", "df_diff")})
+        table = self.table.assign(
+            **{name: self.table[name].astype("Int64") for name in ("npar", "df", "df_diff")}
+        )
         ends = zip(table["rmsea_d_ci_lower"], table["rmsea_d_ci_upper"], strict=True)
         intervals = ["" if pd.isna(lower) else f"{lower:.3f} to {upper:.3f}" for lower, upper in ends]
         by_level = {rung.level.name: rung.solution.group_chisq for rung in self._rungs if rung.solution}
         sections += [
             Section("Invariance ladder", (*self._conclusion(), *sample_prose(setting), *self.notes)),
             Section("Fit of each level", (), table[_FIT_COLUMNS]),
-            Section("Each step against the level before", (), table[_STEP_COLUMNS].assign(**{"90% interval": intervals})[1:]),
+            Section(
+                "Each step against the level before",
+                (),
+                table[_STEP_COLUMNS].assign(**{"90% interval": intervals})[1:],
+            ),
             Section("Each step on its own, under each rule", (), self.verdicts.fillna("no verdict")),
             *self._suspect_sections(),
             Section("Chi-square by group", (), group_frame(setting, **by_level)),
@@ -133,13 +153,19 @@ class Ladder(Result):
         return sections
 
     def _rung_with_means(self) -> Rung | None:
-        return next((rung for rung in self._rungs if rung.level.name in ("scalar", "strict") and rung.solution), None)
+        return next(
+            (rung for rung in self._rungs if rung.level.name in ("scalar", "strict") and rung.solution), None
+        )
 
     def _means_hold(self) -> bool:
         return self.level in ("scalar", "strict")
 
     def _doubted_suspects(self) -> pd.DataFrame:
-        doubted = [level.name for at, level in enumerate(self._levels) if any(one[at] == REJECTED for one in self._steps.values())]
+        doubted = [
+            level.name
+            for at, level in enumerate(self._levels)
+            if any(one[at] == REJECTED for one in self._steps.values())
+        ]
         return self.suspects[self.suspects["level"].isin(doubted)].groupby("level").head(_SUSPECTS_SHOWN)
 
     def _suspect_sections(self) -> list[Section]:

@@ -14,7 +14,20 @@ from ...model.multigroup import MultiGroupModel
 from ...model.solution import Solution
 from .levels import Level
 
-MEASURES = ("npar", "df", "chisq", "pvalue", "cfi", "tli", "rmsea", "rmsea_ci_lower", "rmsea_ci_upper", "srmr", "aic", "bic")
+MEASURES = (
+    "npar",
+    "df",
+    "chisq",
+    "pvalue",
+    "cfi",
+    "tli",
+    "rmsea",
+    "rmsea_ci_lower",
+    "rmsea_ci_upper",
+    "srmr",
+    "aic",
+    "bic",
+)
 CHANGING = ("cfi", "rmsea", "srmr")
 
 
@@ -46,7 +59,9 @@ def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
         else:
             test = difference(before.solution, rung.solution, known_nested)
         tested = not np.isnan(test["df_diff"])
-        changes = {f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING}
+        changes = {
+            f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING
+        }
         records.append(record | test | changes)
     return records
 

@@ -1,0 +1,74 @@
+"""Races the four-level ladder against lavaan: python benchmarks/race.py [JOB...]
+
+Needs Rscript with lavaan on the PATH. Both sides get one BLAS thread, and the best of a few runs counts.
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from surveys import survey
+
+import invariance_ext as ie
+
+# Groups, rows per group, factors, items per factor; then how many runs lavaan gets.
+JOBS = {
+    "2-groups": ((2, 150, 3, 3), 5),
+    "8-groups": ((8, 600, 2, 6), 2),
+    "26-groups": ((26, 350, 2, 5), 1),
+    "90-groups": ((90, 500, 2, 5), 1),
+    "wide": ((8, 1000, 19, 3), 1),
+}
+SEED = 2027
+PEER = Path(__file__).with_name("ladder.R")
+
+
+def best_time(job, runs):
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def process(*command):
+    return subprocess.run([str(part) for part in command], check=True, capture_output=True, text=True).stdout
+
+
+def race(name, folder):
+    shape, runs = JOBS[name]
+    model, data = survey(*shape, seed=SEED)
+    model_file, data_file = Path(folder, "model.txt"), Path(folder, "data.csv")
+    model_file.write_text(model + "\n")
+    data.to_csv(data_file, index=False)
+    ours, table = best_time(lambda: ie.ladder(model, data, group="country").table, 5)
+    command = [sys.executable, "-m", "invariance_ext", "ladder", model_file, data_file, "--group", "country"]
+    our_process, _ = best_time(lambda: process(*command), 3)
+    their_process, output = best_time(lambda: process("Rscript", PEER, model_file, data_file, 1), runs)
+    if runs > 1:
+        output = process("Rscript", PEER, model_file, data_file, runs)
+    theirs, *chisq = map(float, output.split())
+    gap = np.abs(table["chisq"] - chisq).max()
+    print(
+        f"| {name} | {ours:.3f} | {theirs:.2f} | {theirs / ours:,.0f}x "
+        f"| {our_process:.2f} | {their_process:.2f} | {their_process / our_process:,.1f}x | {gap:.0e} |",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    print(
+        "| Job | Ours (s) | lavaan (s) | Lead | Our process (s) | R's process (s) | Lead | Chi-square gap |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for job in sys.argv[1:] or JOBS:
+            race(job, scratch)
