@@ -65,9 +65,7 @@ def race(name, folder):
 
 
 if __name__ == "__main__":
-    print(
-        "| Job | Ours (s) | lavaan (s) | Lead | Our process (s) | R's process (s) | Lead | Chi-square gap |"
-    )
+    print("| Job | Ours (s) | lavaan (s) | Lead | Our process (s) | R's process (s) | Lead | Chi-square gap |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for job in sys.argv[1:] or JOBS:

@@ -9,9 +9,7 @@ def survey(groups, rows, factors, items, seed):
     random = np.random.default_rng(seed)
     p = factors * items
     names = [f"y{k + 1}" for k in range(p)]
-    model = "\n".join(
-        f"f{f + 1} =~ " + " + ".join(names[f * items : (f + 1) * items]) for f in range(factors)
-    )
+    model = "\n".join(f"f{f + 1} =~ " + " + ".join(names[f * items : (f + 1) * items]) for f in range(factors))
     pattern = np.eye(factors).repeat(items, axis=0)
     loadings, intercepts = random.uniform(0.55, 0.9, p), random.uniform(2, 4, p)
     minor = random.normal(0, 0.12, (p, 3))
@@ -21,9 +19,7 @@ def survey(groups, rows, factors, items, seed):
         scores = 0.6 * random.normal(size=(n, 1)) + 0.8 * random.normal(size=(n, factors))
         scores = scores * random.uniform(0.8, 1.2, factors) + random.normal(0, 0.4, factors)
         shift = random.normal(0, [[0.2], [0.35]], (2, p)) * (random.random((2, p)) < 0.1)
-        noise = (
-            random.normal(size=(n, p)) * random.uniform(0.5, 0.7, p) + random.normal(size=(n, 3)) @ minor.T
-        )
+        noise = random.normal(size=(n, p)) * random.uniform(0.5, 0.7, p) + random.normal(size=(n, 3)) @ minor.T
         parts.append(intercepts + shift[1] + scores @ pattern.T * (loadings + shift[0]) + noise)
     data = pd.DataFrame(np.vstack(parts).round(4), columns=names)
     data["country"] = np.repeat([f"c{g + 1}" for g in range(groups)], sizes)

@@ -27,25 +27,19 @@ def _option(description: str, *names: str) -> Any:
     return typer.Option(*names, help=description, show_default=False)
 
 
-Model = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A text file with the model in lavaan's syntax.")
-]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A text file with the model in lavaan's syntax.")]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with one row for each person.")]
 Output = Annotated[Path | None, _option("Also write the result to this .txt, .html or .json file.")]
 Group = Annotated[list[str] | None, _option("The column that holds the groups. Several columns are crossed.")]
 Labels = Annotated[list[str] | None, _option("A group to use; repeat for each. The first is the reference.")]
-Partial = Annotated[
-    list[str] | None, _option("A parameter to leave free, as 'x3~1' or 'x3~1 @ GROUP'; repeatable.")
-]
+Partial = Annotated[list[str] | None, _option("A parameter to leave free, as 'x3~1' or 'x3~1 @ GROUP'; repeatable.")]
 StdLv = Annotated[bool | None, _option("Fix factor variances at 1 instead of first loadings.", "--std-lv")]
 Coding = Annotated[bool | None, _option("Let loadings average 1 and intercepts 0.", "--effect-coding")]
 Orthogonal = Annotated[bool | None, _option("Keep the factors uncorrelated.", "--orthogonal")]
 Means = Annotated[
     bool | None, _option("Model the means.  [default: with groups]", "--meanstructure/--no-meanstructure")
 ]
-FixedX = Annotated[
-    bool | None, _option("Condition on the covariates.  [default: on]", "--fixed-x/--no-fixed-x")
-]
+FixedX = Annotated[bool | None, _option("Condition on the covariates.  [default: on]", "--fixed-x/--no-fixed-x")]
 Information = Annotated[str | None, _option("For standard errors: expected or observed.")]
 Likelihood = Annotated[str | None, _option("normal (the default) or wishart.")]
 Mimic = Annotated[str | None, _option("Follow the defaults of lavaan, Mplus, EQS or LISREL.")]
@@ -59,9 +53,7 @@ def fit(
     model: Model,
     data: Data,
     group: Group = None,
-    group_equal: Annotated[
-        list[str] | None, _option("What to hold equal, such as loadings,intercepts.")
-    ] = None,
+    group_equal: Annotated[list[str] | None, _option("What to hold equal, such as loadings,intercepts.")] = None,
     group_label: Labels = None,
     group_partial: Partial = None,
     growth: Annotated[bool | None, _option("Fix intercepts at 0 and free factor means.", "--growth")] = None,
@@ -87,16 +79,12 @@ def ladder(
     model: Model,
     data: Data,
     group: Group = None,
-    occasions: Annotated[
-        list[str] | None, _option("One factor's occasions, as f1,f2,f3; repeat for each.")
-    ] = None,
+    occasions: Annotated[list[str] | None, _option("One factor's occasions, as f1,f2,f3; repeat for each.")] = None,
     levels: Annotated[
         list[str] | None,
         _option("Of configural,metric,scalar,strict (the default),variances,covariances,means."),
     ] = None,
-    rule: Annotated[
-        str | None, _option("For the verdict: chen, many_groups, cheung_rensvold or chi_square.")
-    ] = None,
+    rule: Annotated[str | None, _option("For the verdict: chen, many_groups, cheung_rensvold or chi_square.")] = None,
     alpha: Annotated[float | None, _option("The level of the chi-square test.  [default: 0.05]")] = None,
     group_label: Labels = None,
     group_partial: Partial = None,
@@ -118,9 +106,7 @@ def ladder(
 
 @app.command(no_args_is_help=True)
 def run(
-    model: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A model with commands such as GROUP and LADDER.")
-    ],
+    model: Annotated[Path, typer.Argument(metavar="FILE", help="A model with commands such as GROUP and LADDER.")],
     data: Data,
     output: Output = None,
     output_dir: Annotated[Path | None, _option("Also write each analysis to a file in this folder.")] = None,
@@ -129,9 +115,7 @@ def run(
     _analyse(None, model, data, output, {"output_dir": output_dir})
 
 
-def _analyse(
-    command: str | None, model: Path, data: Path, output: Path | None, parameters: dict[str, Any]
-) -> None:
+def _analyse(command: str | None, model: Path, data: Path, output: Path | None, parameters: dict[str, Any]) -> None:
     # semopy's imports make many objects and no garbage; collecting them costs a fifth of a short run.
     gc.disable()
     from .syntax.reading import read_script
@@ -148,9 +132,7 @@ def _analyse(
     gc.freeze()
     gc.enable()
     options = {
-        name: _read(name, value)
-        for name, value in parameters.items()
-        if name not in ("model", "data", "output")
+        name: _read(name, value) for name, value in parameters.items() if name not in ("model", "data", "output")
     }
     result = analysis(script, data, **options) if command else commands.run(model, data, **options)
     sections = result.sections()

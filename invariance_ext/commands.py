@@ -51,9 +51,7 @@ def run(
     """
     script = read_script(source)
     commands = analysis_commands(script)
-    shared = [
-        statement for statement in script.statements if not any(statement is command for command in commands)
-    ]
+    shared = [statement for statement in script.statements if not any(statement is command for command in commands)]
     jobs = [(one.name, replace(script, statements=(*shared, one))) for one in commands] or [("FIT", script)]
     files = []
     if output_dir is not None:

@@ -19,9 +19,7 @@ KEY = ["lhs", "op", "rhs", "group"]
 @cache
 def fitted(name, **changes):
     case = CASES[name]
-    return getattr(ie, case["call"])(
-        case["model"], getattr(datasets, case["data"])(), **case["options"], **changes
-    )
+    return getattr(ie, case["call"])(case["model"], getattr(datasets, case["data"])(), **case["options"], **changes)
 
 
 def storing(output):
@@ -30,9 +28,7 @@ def storing(output):
 
 def paired(name, output, ours):
     """lavaan's rows, and ours in the same order."""
-    theirs = pd.DataFrame(
-        {column: np.atleast_1d(values).tolist() for column, values in LAVAAN[name][output].items()}
-    )
+    theirs = pd.DataFrame({column: np.atleast_1d(values).tolist() for column, values in LAVAAN[name][output].items()})
     theirs.loc[theirs["op"].isin([":=", "=="]), "group"] = 0
     numbers = {label: number for number, label in enumerate(fitted(name).groups, 1)}
     ours = ours.assign(group=[numbers.get(label, 0) for label in ours["group"]])

@@ -17,9 +17,7 @@ def _folded(name: Hashable) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
-def locate(
-    columns: Iterable[Hashable], names: Sequence[Hashable], mentions: Mapping[str, Position]
-) -> list[int]:
+def locate(columns: Iterable[Hashable], names: Sequence[Hashable], mentions: Mapping[str, Position]) -> list[int]:
     """Each name's position. Letter case and stray spaces matter only where they tell columns apart."""
     columns = list(columns)
     alike: dict[str, list[int]] = {}
@@ -38,12 +36,8 @@ def locate(
         elif candidates[1:]:
             message = f"The data has {len(candidates)} columns called '{name}'."
         else:
-            message = (
-                f"'{found[candidates[0]]}' and '{name}' both name the column '{columns[candidates[0]]}'."
-            )
-        raise DataError(
-            mentions[name].point(message) if isinstance(name, str) and name in mentions else message
-        )
+            message = f"'{found[candidates[0]]}' and '{name}' both name the column '{columns[candidates[0]]}'."
+        raise DataError(mentions[name].point(message) if isinstance(name, str) and name in mentions else message)
     return list(found)
 
 
@@ -58,9 +52,7 @@ def _column_numbers(column: "pd.Series[float]") -> Floats:
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan)
     codes, distinct = pd.factorize(column)
-    text = pd.Series(
-        [str(int(one) if isinstance(one, bool) else one).strip() for one in distinct], dtype=object
-    )
+    text = pd.Series([str(int(one) if isinstance(one, bool) else one).strip() for one in distinct], dtype=object)
     values = pd.to_numeric(text, errors="coerce").to_numpy(float)
     unreadable = np.isnan(values) & ~text.str.lower().isin(_MISSING_WORDS).to_numpy()
     if unreadable.any():

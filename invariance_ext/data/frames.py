@@ -40,9 +40,7 @@ def sample_from_frame(frame: pd.DataFrame, request: Request, options: Options) -
     mean, cov = _moments(values, codes, complete, n)
     cov += np.eye(p) * ~measured[:, None, :]
     unselected = int((~usable).sum()) - ungrouped
-    sample = Sample(
-        request.variables, groups, n, mean, cov, measured, True, frame, incomplete, ungrouped, unselected
-    )
+    sample = Sample(request.variables, groups, n, mean, cov, measured, True, frame, incomplete, ungrouped, unselected)
     check_moments(sample)
     return sample
 

@@ -62,21 +62,17 @@ def _by_group(option: str, given: Any, groups: tuple[Any, ...]) -> list[Any]:
 
 def _matrix(cov: Any, names: list[str], request: Request, where: str) -> Floats:
     if not isinstance(cov, pd.DataFrame) or cov.shape[0] != cov.shape[1]:
-        raise DataError(
-            f"sample_cov{where} must be a square DataFrame whose columns are the variables' names."
-        )
+        raise DataError(f"sample_cov{where} must be a square DataFrame whose columns are the variables' names.")
     columns = locate(cov.columns, names, request.mentions)
     rows = columns if cov.index.dtype.kind in "iu" else locate(cov.index, names, request.mentions)
     matrix = numbers(cov.iloc[rows, columns])
     # Papers print one triangle.
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
     size = np.sqrt(np.abs(np.outer(matrix.diagonal(), matrix.diagonal())))
-    for first, second in np.argwhere(
-        ~np.isfinite(matrix) | ~np.isclose(matrix, matrix.T, rtol=0, atol=1e-8 * size)
-    )[:1]:
-        raise DataError(
-            f"sample_cov{where} is missing or not symmetric at '{names[first]}' and '{names[second]}'."
-        )
+    for first, second in np.argwhere(~np.isfinite(matrix) | ~np.isclose(matrix, matrix.T, rtol=0, atol=1e-8 * size))[
+        :1
+    ]:
+        raise DataError(f"sample_cov{where} is missing or not symmetric at '{names[first]}' and '{names[second]}'.")
     return (matrix + matrix.T) / 2
 
 
@@ -85,9 +81,7 @@ def _means(mean: Any, cov: pd.DataFrame, names: list[str], request: Request, whe
         mean = pd.Series(mean)
     elif not isinstance(mean, pd.Series):
         if np.shape(mean) != (len(cov),):
-            raise DataError(
-                f"sample_mean{where} must have one value for each of the {len(cov)} columns of sample_cov."
-            )
+            raise DataError(f"sample_mean{where} must have one value for each of the {len(cov)} columns of sample_cov.")
         mean = pd.Series(mean, index=cov.columns)
     values = numbers(mean.iloc[locate(mean.index, names, request.mentions)].to_frame("sample_mean"))[:, 0]
     for item in np.flatnonzero(~np.isfinite(values))[:1]:

@@ -10,10 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, diagonal, outer
 from .constraints import Restriction, Tangent
 from .layout import Layout
-from .structure import diagonal, outer
 
 
 class Arrow:
@@ -32,9 +31,7 @@ class Arrow:
             return None
         return Restriction(tangent, held, self.layout, self.scale)
 
-    def factor(
-        self, damping: Floats | float, tangent: Tangent | None = None, held: Mask | None = None
-    ) -> "Factor":
+    def factor(self, damping: Floats | float, tangent: Tangent | None = None, held: Mask | None = None) -> "Factor":
         """Prepare to solve, with `damping` added to the unit diagonal and the `held` constraints imposed."""
         return Factor(self, np.reshape(damping, (-1, 1)), self.restriction(tangent, held))
 
@@ -91,9 +88,7 @@ class Factor:
             schur = self._schur(link)
             if must_be_definite:
                 np.linalg.cholesky(schur)
-            passed = np.bincount(
-                layout.shared_place.ravel(), (self._border.mT @ own).ravel(), shared.size + 1
-            )
+            passed = np.bincount(layout.shared_place.ravel(), (self._border.mT @ own).ravel(), shared.size + 1)
             shared = np.linalg.solve(schur, self._projected(shared - passed[:-1, None], 1))
             own = own - link @ np.append(shared, 0)[layout.shared_place, None]
         return arrow.join(own, shared) * arrow.scale
@@ -107,9 +102,7 @@ class Factor:
         unscale = np.append(1 / shared_scale, 0)[layout.shared_place]
         follows = np.broadcast_to(np.eye(link.shape[2]), (len(link), link.shape[2], link.shape[2]))
         follows = np.concatenate([-link * outer(own_scale, unscale), follows], axis=1)
-        return Inverse(
-            layout, own * outer(own_scale, own_scale), follows, shared * outer(shared_scale, shared_scale)
-        )
+        return Inverse(layout, own * outer(own_scale, own_scale), follows, shared * outer(shared_scale, shared_scale))
 
 
 @dataclass(frozen=True, eq=False)

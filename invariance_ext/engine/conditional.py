@@ -39,20 +39,14 @@ def batches(missing: Mask, group: Integers) -> list[Batch]:
     for k in np.unique(counts[counts > 0]):
         rows = np.flatnonzero(counts == k)
         keys = np.hstack([group[rows, None].astype(">u4").view(np.uint8), np.packbits(missing[rows], axis=1)])
-        _, first, pattern = np.unique(
-            keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
-        )
-        found.append(
-            Batch(group[rows[first]], np.nonzero(missing[rows[first]])[1].reshape(-1, k), rows, pattern)
-        )
+        _, first, pattern = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        found.append(Batch(group[rows[first]], np.nonzero(missing[rows[first]])[1].reshape(-1, k), rows, pattern))
     return found
 
 
 def by_group(rows: Floats, ends: Integers, matrices: Floats) -> Floats:
     """Rows (N, p), sorted by group, each times its group's matrix (G, p, q)."""
-    return np.concatenate(
-        [part @ matrix for part, matrix in zip(np.split(rows, ends[:-1]), matrices, strict=True)]
-    )
+    return np.concatenate([part @ matrix for part, matrix in zip(np.split(rows, ends[:-1]), matrices, strict=True)])
 
 
 def completed(deviations: Floats, group: Integers, precision: Floats) -> Floats:

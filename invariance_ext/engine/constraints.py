@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers, Mask, sum_by
 from .layout import Layout
 
 
@@ -29,13 +29,9 @@ class Constraints:
 
     def at(self, x: Floats) -> "Tangent":
         linear = slice(len(self.slopes))
-        sums = np.bincount(
-            self.constraint[linear], self.slopes * x[self.parameter[linear]], len(self.offsets)
-        )
+        sums = sum_by(self.constraint[linear], self.slopes * x[self.parameter[linear]], len(self.offsets))
         values, slopes = self.general(x)
-        return Tangent(
-            self, np.concatenate([self.offsets + sums, values]), np.concatenate([self.slopes, slopes])
-        )
+        return Tangent(self, np.concatenate([self.offsets + sums, values]), np.concatenate([self.slopes, slopes]))
 
     def owner(self, layout: Layout) -> Integers:
         """The group whose own parameters each constraint involves, or -1."""
@@ -61,7 +57,7 @@ class Tangent:
         return np.where(self.constraints.is_inequality, np.maximum(-self.values, 0), np.abs(self.values))
 
     def _by_constraint(self, entries: Floats) -> Floats:
-        return np.bincount(self.constraints.constraint, entries, len(self.values))
+        return sum_by(self.constraints.constraint, entries, len(self.values))
 
     def after(self, step: Floats) -> Floats:
         return self.values + self._by_constraint(self.slopes * step[self.constraints.parameter])
@@ -110,7 +106,7 @@ class Restriction:
 
     def restoring(self, values: Floats) -> list[Floats]:
         """The shortest scaled step that brings the held constraints from `values` to zero."""
-        steps = []
+        steps: list[Floats] = []
         for (chosen, batch, line), inverse in zip(self._members, self._inverses, strict=True):
             gaps = np.zeros((len(inverse), inverse.shape[2], 1))
             gaps[batch, line, 0] = (values / self._sizes)[chosen]

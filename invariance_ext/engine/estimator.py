@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, diagonal
 from .structure import Derivatives, Moments
 
 
@@ -45,7 +45,7 @@ class Estimator(ABC):
 def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:
     """Of each matrix. One that is not positive definite gets the identity and infinity."""
     try:
-        logdet = 2 * np.log(np.einsum("...ii->...i", np.linalg.cholesky(cov))).sum(axis=-1)
+        logdet = 2 * np.log(diagonal(np.linalg.cholesky(cov))).sum(axis=-1)
         if np.isfinite(logdet).all():
             return np.linalg.inv(cov), logdet
     except np.linalg.LinAlgError:
@@ -57,8 +57,8 @@ def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:
 
 def is_positive_definite(matrices: Floats, margin: float = 1e-12) -> Mask:
     """Judged on the correlation scale, so that units do not matter."""
-    variances = np.einsum("...ii->...i", matrices)
+    variances = diagonal(matrices)
     with np.errstate(all="ignore"):
         scaled = matrices / np.sqrt(variances[..., :, None]) / np.sqrt(variances[..., None, :])
-    usable = np.isfinite(scaled).all(axis=(-2, -1))
+    usable: Mask = np.isfinite(scaled).all(axis=(-2, -1))
     return usable & (np.linalg.eigvalsh(np.where(usable[..., None, None], scaled, 0))[..., 0] > margin)

@@ -22,9 +22,7 @@ _STOPPING = {"SLSQP": {"ftol": 1e-14}, "L-BFGS-B": {"ftol": 1e-16, "gtol": 1e-8,
 Function = Callable[[Floats], Floats]
 
 
-def minimize_with(
-    method: str, point: Point, objective: Callable[[Floats], float], gradient: Function
-) -> Outcome:
+def minimize_with(method: str, point: Point, objective: Callable[[Floats], float], gradient: Function) -> Outcome:
     iterations = 0
     for _ in range(_MOST_RESTARTS):
         point, used = _scaled_run(method, point, objective, gradient)
@@ -50,9 +48,7 @@ def _scaled_run(
         return {
             "type": kind,
             "fun": lambda shift: (at(origin + scale * shift).values / sizes)[chosen],
-            "jac": lambda shift: (at(origin + scale * shift).jacobian(len(shift)) * scale / sizes[:, None])[
-                chosen
-            ],
+            "jac": lambda shift: (at(origin + scale * shift).jacobian(len(shift)) * scale / sizes[:, None])[chosen],
         }
 
     kinds = {"eq": ~problem.constraints.is_inequality, "ineq": problem.constraints.is_inequality}

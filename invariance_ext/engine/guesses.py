@@ -9,10 +9,12 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
-from .structure import COVARIANCE, MEAN, Moments, Structure, diagonal, outer
+from ..arrays import Floats, Integers, Mask, diagonal, outer
+from .structure import COVARIANCE, MEAN, Moments, Structure
 
 _LEAST_RESIDUAL_SHARE = 0.1
+# Variants of the sketch. Those after these lean on one item of each factor.
+_BY_MEANS, _TIMID = 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +27,30 @@ class Sketch:
     correlations: Floats  # (G, t, t)
 
 
-def sketch(
-    structure: Structure, is_loading: Mask, given: Floats, sample: Moments, variant: int = 0
-) -> Sketch:
+def sketch(structure: Structure, is_loading: Mask, given: Floats, sample: Moments, variant: int = 0) -> Sketch:
     """`given` (G, P) holds fixed values and starting values, and is NaN elsewhere.
 
-    Variants after the first lean on single items, to start in other basins of the objective.
+    Variants after the first start in other basins of the objective.
     """
     n_groups, p, t = len(given), structure.n_observed, structure.n_variables
     sd = np.sqrt(diagonal(sample.cov))
     correlations = np.tile(np.eye(t), (n_groups, 1, 1))
     correlations[:, :p, :p] = sample.cov / outer(sd, sd)
+    apart = np.zeros((n_groups, t))
+    apart[:, :p] = (sample.mean - sample.mean.mean(axis=0)) / sd.mean(axis=0)
     loadings, loading_rows = np.zeros_like(given), _loading_rows(structure, is_loading)
     for factor, rows in loading_rows.items():
         items, used = structure.target[rows], given[:, rows] != 0
         among = correlations[:, items[:, None], items] * outer(used, used)
-        weights = loadings[:, rows] = _oriented(_variant_loadings(among, variant, factor)) * used
+        weights = _oriented(_variant_loadings(among, variant, factor))
+        if variant == _BY_MEANS and np.abs(apart[:, items]).max() > 1:
+            weights = _along(apart[:, items])
+        weights = loadings[:, rows] = weights * used
         with_all = (correlations[:, :, items] @ weights[:, :, None])[:, :, 0]
         spread = np.sqrt(np.maximum((with_all[:, items] * weights).sum(axis=1, keepdims=True), 1e-12))
         correlations[:, factor] = correlations[:, :, factor] = with_all / spread
         correlations[:, factor, factor] = 1
-    if variant == 1:
+    if variant == _TIMID:
         is_latent = np.arange(t) >= p
         correlations *= np.where((is_latent[:, None] | is_latent) & ~np.eye(t, dtype=bool), 0.1, 1.0)
     return Sketch(structure, loading_rows, loadings, correlations)
@@ -66,16 +71,16 @@ def _variant_loadings(correlations: Floats, variant: int, factor: int) -> Floats
     if k == 1:
         return np.full((len(correlations), 1), 0.95)
     off = correlations * (1 - np.eye(k))
-    if variant == 0:
+    if variant < _TIMID:
         return _least_squares(off)
-    if variant == 1:
+    if variant == _TIMID:
         # Instrumental-variable ratios, kept small so that the factor's variance can still turn negative.
         ratios = (off @ off[:, 0, :, None])[:, :, 0] / (
             (off[:, 0] ** 2).sum(axis=1, keepdims=True) - off[:, 0] ** 2 + 1e-9
         )
         ratios[:, 0] = 1
         return 0.3 * ratios / np.abs(ratios).max(axis=1, keepdims=True)
-    leader = variant - 2 if variant < 5 else np.random.default_rng([variant, factor]).integers(k)
+    leader = variant - _TIMID - 1 if variant <= _TIMID + 3 else np.random.default_rng([variant, factor]).integers(k)
     return 0.9 * correlations[:, leader % k]
 
 
@@ -88,6 +93,13 @@ def _least_squares(off: Floats) -> Floats:
         others = (loadings**2).sum(axis=1, keepdims=True) - loadings**2 + 1e-3
         loadings = np.clip((loadings + (off @ loadings[:, :, None])[:, :, 0] / others) / 2, -0.95, 0.95)
     return loadings
+
+
+def _along(apart: Floats) -> Floats:
+    """Loadings in proportion to the groups' mean differences, as equal intercepts force when those are large."""
+    direction = np.linalg.svd(apart, full_matrices=False).Vh[0]
+    direction = _sign(direction[:1]) * _sign(direction) * np.maximum(np.abs(direction), 1e-6)
+    return np.tile(0.7 * direction / np.abs(direction).max(), (len(apart), 1))
 
 
 def _oriented(loadings: Floats) -> Floats:
@@ -117,16 +129,14 @@ def guessed_cells(rough: Sketch, given: Floats, free: Mask, averaged: Mask, samp
     for outcome in np.unique(target[is_regression]):
         rows = np.flatnonzero(is_regression & (target == outcome))
         used, predictors = given[:, rows] != 0, source[rows]
-        among = correlations[:, predictors[:, None], predictors] * outer(used, used) + 1e-3 * np.eye(
-            len(rows)
-        )
+        among = correlations[:, predictors[:, None], predictors] * outer(used, used) + 1e-3 * np.eye(len(rows))
         with_outcome = correlations[:, predictors, outcome] * used
         # Timid starts keep a feedback loop stable, and leave an indicator's variance to its factor.
         trust = 0.2 if structure.longest_chain is None or is_loading[target == outcome].any() else 1.0
         standardized[:, rows] = trust * np.linalg.solve(among, with_outcome[:, :, None])[:, :, 0]
         explained[:, outcome] += (standardized[:, rows] * with_outcome).sum(axis=1)
     unexplained = np.maximum(1 - explained, _LEAST_RESIDUAL_SHARE)
-    is_covariance, caused = structure.kind == COVARIANCE, by_target[structure.is_path].any(axis=0)
+    is_covariance, caused = structure.kind == COVARIANCE, np.isin(np.arange(t), target[structure.is_path])
     between_causes = is_covariance & ~caused[target] & ~caused[source] & (given != 0)
     standardized = np.where(between_causes, correlations[:, target, source], standardized)
     standardized = np.where(structure.is_variance, unexplained[:, target], standardized)
@@ -136,9 +146,7 @@ def guessed_cells(rough: Sketch, given: Floats, free: Mask, averaged: Mask, samp
     return _with_means(structure, np.where(np.isnan(given), cells, given), given, sample.mean)
 
 
-def _scales(
-    rough: Sketch, standardized: Floats, given: Floats, free: Mask, averaged: Mask, sample: Moments
-) -> Floats:
+def _scales(rough: Sketch, standardized: Floats, given: Floats, free: Mask, averaged: Mask, sample: Moments) -> Floats:
     """(G, t): standard deviations, negative for a factor that must point the other way."""
     structure = rough.structure
     sd = np.ones((len(given), structure.n_variables))
@@ -156,9 +164,7 @@ def _scales(
         known = by_loadings | by_variance
         if averaged[factor]:
             average = raw.mean(axis=1)
-            scale = np.where(
-                known, scale, _sign(average) * np.maximum(np.abs(average), np.abs(raw).mean(axis=1) / 20)
-            )
+            scale = np.where(known, scale, _sign(average) * np.maximum(np.abs(average), np.abs(raw).mean(axis=1) / 20))
         elif known.any():
             # The others get their scale through equalities, so match their loadings to a group that has one.
             model = raw[known.argmax()] / scale[known.argmax()]

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import optimize, special
 
-from ..arrays import Floats, Mask
-from .structure import Moments, diagonal, outer
+from ..arrays import Floats, Integers, Mask, diagonal, outer
+from .structure import Moments
 
 RMSEA_LEVEL = 0.90
 
@@ -58,18 +58,14 @@ def standardized_residuals(sample: Moments, implied: Moments) -> Moments:
     return Moments((sample.mean - implied.mean) / sd, (sample.cov - implied.cov) / outer(sd, sd))
 
 
-def residual_indices(
-    sample: Moments, implied: Moments, n: Floats, modelled: Mask, means: bool
-) -> dict[str, float]:
+def residual_indices(sample: Moments, implied: Moments, n: Integers, modelled: Mask, means: bool) -> dict[str, float]:
     """Root mean square residuals, averaged over groups by size."""
     p = modelled.sum(axis=1)
     cells = p * (p + 1) / 2 + p * means
 
     def root_mean_square(residuals: Moments, count: Floats) -> float:
         squares = (residuals.cov**2).sum(axis=(1, 2)) / 2 + (diagonal(residuals.cov) ** 2).sum(axis=1) / 2
-        return float(
-            np.sqrt((squares + (residuals.mean**2).sum(axis=1)) / np.maximum(count, 1)) @ n / n.sum()
-        )
+        return float(np.sqrt((squares + (residuals.mean**2).sum(axis=1)) / np.maximum(count, 1)) @ n / n.sum())
 
     bentler = standardized_residuals(sample, implied)
     sample_sd, implied_sd = np.sqrt(diagonal(sample.cov)), np.sqrt(diagonal(implied.cov))

@@ -7,7 +7,7 @@ shared in any. A row may be both, and each slot is idle in the groups where it d
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers, Mask, sum_by
 
 
 class Layout:
@@ -50,14 +50,13 @@ class Layout:
 
     def collect(self, by_slot: Floats) -> Floats:
         """(G, Q) to (n,), summing over each parameter's slots."""
-        return np.bincount(self.index.ravel(), by_slot.ravel(), self.n + 1)[:-1]
+        return sum_by(self.index, by_slot, self.n + 1)[:-1]
 
     def collect_shared(self, blocks: Floats) -> Floats:
         """Sum each group's block over its shared slots into one matrix over the shared parameters."""
         size = len(self.shared) + 1
         pairs = self.shared_place[:, :, None] * size + self.shared_place[:, None, :]
-        summed = np.bincount(pairs.ravel(), blocks.ravel(), size * size)
-        return summed.reshape(size, size)[:-1, :-1].astype(float)
+        return sum_by(pairs, blocks, size * size).reshape(size, size)[:-1, :-1]
 
     def spread_shared(self, matrix: Floats) -> Floats:
         padded = np.zeros((len(matrix) + 1,) * 2)
@@ -66,7 +65,7 @@ class Layout:
 
     def average(self, cells: Floats) -> Floats:
         """(G, P) to (n,): the mean of each parameter's cells."""
-        return np.bincount(self.parameter[self.free], cells[self.free], self.n) / self.cell_counts
+        return sum_by(self.parameter[self.free], cells[self.free], self.n) / self.cell_counts
 
 
 def _with_linked_shared(owner: Integers, constraint: Integers, constrained: Integers) -> Integers:

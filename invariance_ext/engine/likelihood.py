@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, outer
 from .estimator import Discrepancy, Estimator, inverse_and_logdet
-from .structure import Derivatives, Moments, outer
+from .structure import Derivatives, Moments
 
 
 class MaximumLikelihood(Estimator):
@@ -34,9 +34,7 @@ class MaximumLikelihood(Estimator):
         if not chosen.any():
             return 0.0
         among = np.where(chosen[:, :, None] & chosen[:, None, :], self.saturated.cov, np.eye(chosen.shape[1]))
-        return float(
-            -self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2
-        )
+        return float(-self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2)
 
 
 class NormalDiscrepancy(Discrepancy):
@@ -53,9 +51,7 @@ class NormalDiscrepancy(Discrepancy):
 
     @cached_property
     def slope(self) -> Moments:
-        return Moments(
-            -self.n[:, None] * self._pull, self.n[:, None, None] / 2 * (self.precision - self._spread)
-        )
+        return Moments(-self.n[:, None] * self._pull, self.n[:, None, None] / 2 * (self.precision - self._spread))
 
     def information(self, left: Derivatives, right: Derivatives) -> Floats:
         return normal_information(left, right, self.precision, self.n)
@@ -79,12 +75,15 @@ class NormalDiscrepancy(Discrepancy):
         return hessian
 
 
+def misfit_of(change: Moments, implied: Moments, n: Floats) -> NormalDiscrepancy:
+    """Slope and information for data that lie `change` away from the implied moments, to first order."""
+    return NormalDiscrepancy(np.zeros_like(n), n, np.linalg.inv(implied.cov), change.mean, implied.cov + change.cov)
+
+
 def normal_information(left: Derivatives, right: Derivatives, precision: Floats, n: Floats) -> Floats:
     """n [(U'WU) o (V'WV + mm') + (U'WV) o (V'WU)] for W = `precision`. No Kronecker product is formed."""
     weighted_u, weighted_v = left.u @ (n[:, None, None] * precision), left.v @ precision
-    information = _product(
-        weighted_u, right.u, np.concatenate([weighted_v, left.m[:, :, None]], axis=2), right.vm
-    )
+    information = _product(weighted_u, right.u, np.concatenate([weighted_v, left.m[:, :, None]], axis=2), right.vm)
     information += _product(weighted_u, right.v, weighted_v, right.u)
     return information
 

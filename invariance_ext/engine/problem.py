@@ -36,9 +36,7 @@ class Problem:
         parameter = self.layout.parameter[chosen]
         parameter[parameter >= 0] = np.unique(parameter[parameter >= 0], return_inverse=True)[1]
         layout = Layout(parameter, self.constraints.constraint, self.constraints.parameter)
-        return Problem(
-            self.structure, layout, self.given[chosen], self.constraints, self.estimator.of_groups(chosen)
-        )
+        return Problem(self.structure, layout, self.given[chosen], self.constraints, self.estimator.of_groups(chosen))
 
     def value(self, x: Floats) -> float:
         """The objective in semopy's units: for maximum likelihood, chi-square over the number of rows."""
@@ -63,7 +61,9 @@ class Point:
         with np.errstate(all="ignore"):
             self.implied = problem.structure.implied(self.cells)
             self.discrepancy = problem.estimator.evaluate(self.implied.observed)
-        self.values = np.where(np.isfinite(self.discrepancy.value), self.discrepancy.value, np.inf)  # (G,)
+        # A value below zero is rounding error from a matrix that is all but singular.
+        usable = self.discrepancy.value > -1e-8 * problem.estimator.n
+        self.values = np.where(usable, self.discrepancy.value, np.inf)  # (G,)
 
     def __reduce__(self) -> tuple[type["Point"], tuple[Problem, Floats]]:
         return Point, (self.problem, self.x)

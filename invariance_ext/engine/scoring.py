@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers, Mask, sum_by
+from .likelihood import misfit_of
 from .problem import Point, Problem
 from .step import LEAST_DAMPING, Step, quadratic_step
+from .structure import Moments
 
 # g'H^-1 g, the fall in chi-square that one more step promises. Its root bounds the error in standard errors.
 TOLERANCE = 1e-10
 _NEARLY_THERE = 1e-3
+_PROBE = 0.05
 _MOST_HALVINGS = 30
 _VIOLATION_TOLERANCE = 1e-6
 
@@ -21,6 +24,7 @@ class Outcome:
     held: Mask  # the constraints that hold as equalities
     unsettled: Mask  # (G,): groups whose estimates did not converge
     iterations: int
+    shortfall: float = 0.0  # how much lower a chi-square was seen on a path that did not converge
 
     @property
     def converged(self) -> bool:
@@ -39,7 +43,7 @@ class Parts:
         self.of_constraint = np.maximum(problem.constraints.owner(layout), 0) * separate
 
     def total(self, part: Integers, amounts: Floats) -> Floats:
-        return np.bincount(part, amounts, self.count)
+        return sum_by(part, amounts, self.count)
 
     def any_group(self, groups: Mask) -> Mask:
         return self.total(self.of_group, groups * 1.0) > 0
@@ -56,9 +60,7 @@ def judged(point: Point, iterations: int, tolerance: float) -> Outcome:
     """Whether `point` is a minimum, whatever the solver that found it reports."""
     parts = Parts(point.problem)
     if not np.isfinite(point.values).all():
-        return Outcome(
-            point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations
-        )
+        return Outcome(point, ~point.problem.constraints.is_inequality, ~np.isfinite(point.values), iterations)
     step = quadratic_step(point.information, point.gradient, point.tangent)
     return Outcome(point, step.held, ~(parts.promise(step) < tolerance)[parts.of_group], iterations)
 
@@ -80,9 +82,7 @@ def minimize(point: Point, most_iterations: int) -> Outcome:
             fresh = hessian is None or promise.max() > _NEARLY_THERE
             arrow = point.hessian if hessian is None or fresh else hessian
             try:
-                step = quadratic_step(
-                    arrow, point.gradient, point.tangent, held, damping, must_be_definite=fresh
-                )
+                step = quadratic_step(arrow, point.gradient, point.tangent, held, damping, must_be_definite=fresh)
                 hessian = arrow if fresh else None
             except np.linalg.LinAlgError:
                 hessian, newton, newton_from = None, False, iteration + 3
@@ -91,34 +91,55 @@ def minimize(point: Point, most_iterations: int) -> Outcome:
         settled = (promise < TOLERANCE) & (damping == LEAST_DAMPING)
         if settled.all() or iteration == most_iterations or not np.isfinite(promise).all():
             break
-        point, length = _halved_until_better(point, step, parts, settled)
+        point, length = _halved_until_better(point, step, parts, settled, damping)
         damping = _next_damping(damping, (length < 0.1) & ~settled)
         # Scoring gains a fixed share with each step, and that share is small when the model misfits.
         slow = 0.02 * earlier.sum() < promise.sum() < 0.05 * point.values.sum() + 1
         newton = newton or bool(slow and iteration >= newton_from)
-    return Outcome(point, step.held, ~settled[parts.of_group], iteration)
+    return Outcome(point, held, ~settled[parts.of_group], iteration)
 
 
 def _next_damping(damping: Floats, cut_short: Mask) -> Floats:
     """Levenberg's damping rises after a step that had to be cut short, and otherwise falls away."""
-    return np.where(
-        cut_short, np.clip(damping * 30, 1e-5, 1e3), np.where(damping > 1e-7, damping / 30, LEAST_DAMPING)
-    )
+    return np.where(cut_short, np.clip(damping * 30, 1e-5, 1e3), np.where(damping > 1e-7, damping / 30, LEAST_DAMPING))
 
 
-def _halved_until_better(point: Point, step: Step, parts: Parts, settled: Mask) -> tuple[Point, Floats]:
+def _halved_until_better(
+    point: Point, step: Step, parts: Parts, settled: Mask, damping: Floats
+) -> tuple[Point, Floats]:
     """Armijo's rule on the objective plus an exact penalty for broken constraints."""
     problem, weights = point.problem, 2 * np.abs(step.multipliers)
     penalty = parts.penalty(point, weights)
     merit = parts.total(parts.of_group, point.values) + penalty
     slope = np.minimum(parts.total(parts.of_parameter, point.gradient * step.direction) - penalty, 0)
     rounding = 1e-13 * problem.structure.n_observed * parts.total(parts.of_group, problem.estimator.n)
-    length = np.where(settled, 0.0, 1.0)
-    for halvings in range(_MOST_HALVINGS + 1):
-        trial = problem.at(point.x + length[parts.of_parameter] * step.direction)
+    length, bend = np.where(settled, 0.0, 1.0), np.zeros_like(point.x)
+    for attempt in range(_MOST_HALVINGS + 1):
+        along = length[parts.of_parameter]
+        trial = problem.at(point.x + along * (step.direction + along * bend))
         reached = parts.total(parts.of_group, trial.values) + parts.penalty(trial, weights)
         worse = ~(reached <= merit + 0.1 * length * slope + rounding)
         if not worse.any():
             break
-        length = np.where(worse, length / 2 * (halvings < _MOST_HALVINGS - 1), length)
+        if attempt == 0:
+            bend = _bend(point, step, damping) * worse[parts.of_parameter]
+        else:
+            length = np.where(worse, length / 2 * (attempt < _MOST_HALVINGS - 1), length)
     return trial, length
+
+
+def _bend(point: Point, step: Step, damping: Floats) -> Floats:
+    """The second-order term that keeps a step in a curved valley (Transtrum & Sethna 2012).
+
+    Products such as loading times factor mean make such valleys, and straight steps crawl along them.
+    """
+    problem, here = point.problem, point.implied.observed
+    with np.errstate(all="ignore"):
+        ahead, behind = (
+            problem.structure.implied(problem.cells(point.x + reach * step.direction)).observed
+            for reach in (_PROBE, -_PROBE)
+        )
+        curving = Moments(*((a + b - 2 * c) / (2 * _PROBE**2) for a, b, c in zip(ahead, behind, here, strict=True)))
+        misfit = misfit_of(curving, here, problem.estimator.n)
+        gradient = problem.layout.collect(point.derivatives.gradient(misfit.slope))
+        return np.nan_to_num(point.information.factor(damping, point.tangent, step.held).solve(gradient))

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Mask
+from ..arrays import Mask, diagonal
 from .problem import Point
-from .scoring import Outcome, Parts
-from .structure import diagonal
+from .scoring import Outcome, Parts, unmet_constraints
+from .start import rescaled
 
 # Nearly every descent that converges does so well within the first; the second is for the best of the rest.
 _BRIEF, _PATIENT = 60, 400
-_STARTS_IF_DOUBTFUL = 5
+_STARTS_IF_DOUBTFUL = 6
 # Chi-square beyond chance, per row and moment. A usable model stays well below it.
 _GROSS_MISFIT = 0.03
 # Shared parameters are held in place by the other groups, unless this many are doubtful.
 _DOUBTFUL_SHARE = 0.25
+_DWINDLED = 1e-3
 _CLEARLY_LOWER = 1e-4
 
 # From a start, in at most so many iterations.
@@ -43,20 +44,46 @@ def search(first: Point, others: Iterable[Point], descend: Descend) -> Outcome:
 def _tried_again(best: Outcome, others: Iterable[Point], descend: Descend) -> Outcome:
     problem, iterations = best.point.problem, best.iterations
     parts = Parts(problem)
-    for attempt, start in enumerate(others):
-        troubled = parts.any_group(best.unsettled) | (
-            _doubtful(best.point, parts) & (attempt < _STARTS_IF_DOUBTFUL)
-        )
+    lowest = parts.total(parts.of_group, best.point.values)
+
+    def attempt(start: Point, troubled: Mask, most_iterations: int = _BRIEF) -> Outcome:
+        nonlocal best, iterations, lowest
+        troubled = troubled & ~parts.any_group(~np.isfinite(start.values))
+        other = descend(problem.at(np.where(troubled[parts.of_parameter], start.x, best.point.x)), most_iterations)
+        iterations += other.iterations
+        if not unmet_constraints(other.point).any():
+            lowest = np.minimum(lowest, parts.total(parts.of_group, other.point.values))
+        best = _better(best, other, parts)
+        return other
+
+    def cross_pole(stuck: Outcome) -> None:
+        if (start := _beyond_pole(stuck, parts)) is not None:
+            attempt(start, parts.any_group(stuck.unsettled))
+
+    cross_pole(best)
+    for number, start in enumerate(others):
+        troubled = parts.any_group(best.unsettled) | (_doubtful(best.point, parts) & (number < _STARTS_IF_DOUBTFUL))
         if not troubled.any():
             break
-        troubled &= ~parts.any_group(~np.isfinite(start.values))
-        other = descend(problem.at(np.where(troubled[parts.of_parameter], start.x, best.point.x)), _BRIEF)
-        iterations += other.iterations
-        best = _better(best, other, parts)
+        cross_pole(attempt(start, troubled))
     if not best.converged:
-        best = descend(best.point, _PATIENT)
-        iterations += best.iterations
-    return replace(best, iterations=iterations)
+        attempt(best.point, parts.any_group(best.unsettled), _PATIENT)
+    shortfall = (parts.total(parts.of_group, best.point.values) - lowest).sum()
+    return replace(best, iterations=iterations, shortfall=2 * float(shortfall))
+
+
+def _beyond_pole(stuck: Outcome, parts: Parts) -> Point | None:
+    """Turn round each factor whose marker has dwindled to nothing, which no descent can take it past."""
+    point, problem = stuck.point, stuck.point.problem
+    structure, variances = problem.structure, np.abs(diagonal(point.implied.everything.cov))
+    markers = structure.is_path & ~problem.layout.free & (point.cells != 0)
+    share = point.cells**2 * variances[:, structure.source] / variances[:, structure.target]
+    groups, rows = np.nonzero(markers & (share < _DWINDLED) & stuck.unsettled[:, None])
+    if not len(rows):
+        return None
+    turn = np.ones((parts.count, structure.n_variables))
+    turn[parts.of_group[groups], structure.source[rows]] = -1
+    return problem.at(problem.layout.average(rescaled(structure, point.cells, turn[parts.of_group])))
 
 
 def _doubtful(point: Point, parts: Parts) -> Mask:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, diagonal
 from .problem import Point
-from .structure import COVARIANCE, Implied, Structure, diagonal
+from .structure import COVARIANCE, Implied, Structure
 
 
 def _units(structure: Structure, implied: Implied, scaled: Mask) -> tuple[Floats, Floats, Floats]:
@@ -17,9 +17,7 @@ def _units(structure: Structure, implied: Implied, scaled: Mask) -> tuple[Floats
     offset = t * ((structure.kind == COVARIANCE) & ~structure.is_variance)
     powers = np.zeros((len(rows), 2 * t))
     powers[rows, structure.target + offset] -= 0.5
-    powers[rows, structure.source + offset] += np.where(
-        structure.is_path, 0.5, -0.5 * (structure.kind == COVARIANCE)
-    )
+    powers[rows, structure.source + offset] += np.where(structure.is_path, 0.5, -0.5 * (structure.kind == COVARIANCE))
     powers *= np.tile(scaled, 2)
     variances = np.hstack([diagonal(implied.everything.cov), np.abs(diagonal(implied.residual))])
     usable = variances > 0

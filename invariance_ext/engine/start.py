@@ -8,10 +8,10 @@ from ..arrays import Floats
 from .arrow import Arrow
 from .constraints import Tangent
 from .estimator import inverse_and_logdet
-from .likelihood import NormalDiscrepancy
+from .likelihood import NormalDiscrepancy, misfit_of
 from .problem import Point, Problem
 from .step import Step, quadratic_step
-from .structure import COVARIANCE, MEAN, Implied, Moments, Structure
+from .structure import COVARIANCE, MEAN, Implied, Structure
 
 _MOST_REPAIRS = 40
 # Holds back the directions that rough starting values say nothing about.
@@ -28,7 +28,6 @@ class Projection:
     averaged: Floats  # (n,): each parameter's cells averaged, where `step` starts
     step: Step
     implied: Implied  # at the cell values
-    metric: NormalDiscrepancy
     information: Arrow
     tangent: Tangent | None
 
@@ -36,27 +35,24 @@ class Projection:
 def project(problem: Problem, cells: Floats) -> Projection | None:
     """None if the cell values imply impossible moments."""
     layout, implied = problem.layout, problem.structure.implied(cells)
-    precision, logdet = inverse_and_logdet(implied.observed.cov)
+    _, logdet = inverse_and_logdet(implied.observed.cov)
     x = layout.average(cells)
     tangent = problem.constraints.at(x) if len(problem.constraints) else None
     if not np.isfinite(logdet).all() or (tangent and not tangent.is_defined):
         return None
-    metric = linearized_misfit(problem, implied, precision, cells - problem.cells(x))
+    metric = linearized_misfit(problem, implied, cells - problem.cells(x))
     derivatives = implied.derivatives(problem.slots)
     information = Arrow(metric.information(derivatives, derivatives), layout)
     gradient = layout.collect(derivatives.gradient(metric.slope))
     step = quadratic_step(information, gradient, tangent, damping=_DAMPING)
-    return Projection(x, step, implied, metric, information, tangent)
+    return Projection(x, step, implied, information, tangent)
 
 
-def linearized_misfit(
-    problem: Problem, implied: Implied, precision: Floats, gap: Floats
-) -> NormalDiscrepancy:
-    """The discrepancy from data that lie `gap` (G, P) away from `implied`, to first order."""
+def linearized_misfit(problem: Problem, implied: Implied, gap: Floats) -> NormalDiscrepancy:
+    """For data that lie `gap` (G, P) away from the cells behind `implied`."""
     moved = np.flatnonzero(gap.any(axis=0))
-    change: Moments = implied.derivatives(problem.structure.take(moved)).change(gap[:, moved])
-    n = problem.estimator.n
-    return NormalDiscrepancy(np.zeros_like(n), n, precision, change.mean, implied.observed.cov + change.cov)
+    change = implied.derivatives(problem.structure.take(moved)).change(gap[:, moved])
+    return misfit_of(change, implied.observed, problem.estimator.n)
 
 
 def starting_point(problem: Problem, cells: Floats) -> Point:
@@ -67,9 +63,7 @@ def starting_point(problem: Problem, cells: Floats) -> Point:
     obeys = np.allclose(point.cells, cells, rtol=1e-9, atol=0) and point.tangent is None
     if not obeys and (projection := project(problem, cells)):
         projected = problem.at(x + projection.step.direction)
-        if np.isfinite(projected.values).all() and (
-            point.tangent or projected.values.sum() < point.values.sum()
-        ):
+        if np.isfinite(projected.values).all() and (point.tangent or projected.values.sum() < point.values.sum()):
             return projected
     # Fixed values can contradict the guesses. Larger variances and smaller covariances mend that.
     structure = problem.structure
@@ -78,9 +72,7 @@ def starting_point(problem: Problem, cells: Floats) -> Point:
         if np.isfinite(point.values).all():
             break
         cells = np.where(structure.is_variance, np.abs(point.cells), point.cells)
-        point = problem.at(
-            layout.average(np.where(np.isfinite(point.values)[:, None], cells, cells * widening))
-        )
+        point = problem.at(layout.average(np.where(np.isfinite(point.values)[:, None], cells, cells * widening)))
     return point
 
 

@@ -39,7 +39,7 @@ def quadratic_step(
     held = ~optional if held is None else held
     for attempt in range(_MOST_ROUNDS):
         factor = arrow.factor(damping, tangent, held)
-        restriction, direction, multipliers = factor.restriction, np.zeros_like(gradient), np.zeros(len(held))
+        restriction, direction, multipliers = factor.restriction, np.zeros_like(gradient), np.zeros_like(sizes)
         if restriction:
             direction = arrow.join(*restriction.restoring(tangent.values)) * arrow.scale
         direction = direction - factor.solve(gradient + arrow.times(direction), must_be_definite)
@@ -52,7 +52,5 @@ def quadratic_step(
         if fault.max() <= _SLACK:
             break
         # Changing all at once is quick but can cycle.
-        held = held ^ (
-            fault > _SLACK if attempt < _ROUNDS_CHANGING_ALL else np.arange(len(held)) == fault.argmax()
-        )
+        held = held ^ (fault > _SLACK if attempt < _ROUNDS_CHANGING_ALL else np.arange(len(held)) == fault.argmax())
     return step

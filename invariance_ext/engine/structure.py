@@ -25,15 +25,6 @@ class Moments(NamedTuple):
         return Moments(self.mean[chosen], self.cov[chosen])
 
 
-def outer(left: Floats, right: Floats) -> Floats:
-    return left[..., :, None] * right[..., None, :]
-
-
-def diagonal(matrices: Floats) -> Floats:
-    """A writable view."""
-    return np.einsum("...ii->...i", matrices)
-
-
 @dataclass(frozen=True, eq=False)
 class Structure:
     """Where each row sits: a path from `source` to `target`, their covariance, or the mean of `target`."""
@@ -45,9 +36,7 @@ class Structure:
     source: Integers
 
     def take(self, rows: Integers) -> "Structure":
-        return Structure(
-            self.n_observed, self.n_variables, self.kind[rows], self.target[rows], self.source[rows]
-        )
+        return Structure(self.n_observed, self.n_variables, self.kind[rows], self.target[rows], self.source[rows])
 
     @cached_property
     def is_path(self) -> Mask:
@@ -167,10 +156,6 @@ class Derivatives:
         weighted = u @ np.concatenate([2 * slope.cov, slope.mean[:, :, None]], axis=2)
         half = self.all_u.mT[:, source] * (weighted @ self.vm.mT)
         # Between two paths this term is symmetric, and adding the transpose would count it twice.
-        half += (
-            self.all_v.mT[:, source]
-            * (weighted[:, :, :-1] @ self.u.mT)
-            * np.where(self.rows.is_path, 0.5, 1.0)
-        )
+        half += self.all_v.mT[:, source] * (weighted[:, :, :-1] @ self.u.mT) * np.where(self.rows.is_path, 0.5, 1.0)
         hessian[:, paths] += half
         hessian.mT[:, paths] += half

@@ -34,9 +34,9 @@ def difference(freer: Solution, tighter: Solution, known_nested: bool) -> dict[s
     else:
         chisq = max(chisq, 0.0)
         rmsea_d = indices.rmsea(chisq, df, float(freer.setting.estimator.n.mean()))
-        return dict(
-            zip(TEST_COLUMNS, (chisq, df, indices.chisq_pvalue(chisq, df), *rmsea_d), strict=True)
-        ) | {"note": ""}
+        return dict(zip(TEST_COLUMNS, (chisq, df, indices.chisq_pvalue(chisq, df), *rmsea_d), strict=True)) | {
+            "note": ""
+        }
     return NO_TEST | {"note": reason}
 
 
@@ -47,9 +47,7 @@ def _is_nested(freer: Solution, tighter: Solution) -> bool:
     target = moments._replace(mean=mean[:, order], cov=cov[:, order[:, None], order])
     setting = replace(freer.setting, estimator=MaximumLikelihood(target, freer.setting.estimator.n))
     # Exact fit cannot be reached from every start, so there are two.
-    return any(
-        solve(JointModel(), freer.table, setting, warm).chisq < 1e-4 for warm in (None, freer.point.cells)
-    )
+    return any(solve(JointModel(), freer.table, setting, warm).chisq < 1e-4 for warm in (None, freer.point.cells))
 
 
 def _variable_order(source: Solution, target: Solution) -> np.ndarray:
@@ -68,9 +66,7 @@ def comparison_table(solutions: Mapping[str, Solution]) -> pd.DataFrame:
     records = []
     for name, test in zip(ordered, [NO_TEST, *tests], strict=True):
         measures = fit_measures(solutions[name])
-        records.append(
-            {"model": name, **{one: measures[one] for one in ("df", "chisq", "aic", "bic")}, **test}
-        )
+        records.append({"model": name, **{one: measures[one] for one in ("df", "chisq", "aic", "bic")}, **test})
         if test["note"]:
             warn(f"Model {name} has no difference test. {test['note']}")
     return pd.DataFrame(records)

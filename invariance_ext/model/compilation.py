@@ -38,9 +38,7 @@ def compile_problem(table: ParameterTable, estimator: Estimator) -> Problem:
     groups, rows = np.nonzero(table.covariate & ~table.free)
     mean, cov = estimator.saturated
     target, source = structure.target[rows], structure.source[rows]
-    given[groups, rows] = np.where(
-        structure.kind[rows] == MEAN, mean[groups, target], cov[groups, target, source]
-    )
+    given[groups, rows] = np.where(structure.kind[rows] == MEAN, mean[groups, target], cov[groups, target, source])
     return Problem(structure, layout, given, constraints, estimator)
 
 

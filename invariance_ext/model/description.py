@@ -38,9 +38,7 @@ def sample_prose(setting: Setting) -> list[str]:
 def group_frame(setting: Setting, **columns: np.ndarray) -> pd.DataFrame:
     sample = setting.sample
     dropped = {"dropped": sample.incomplete} if sample.incomplete.any() else {}
-    return pd.DataFrame(
-        {"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns}
-    )
+    return pd.DataFrame({"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns})
 
 
 def fit_sections(solution: Solution) -> list[Section]:
@@ -49,9 +47,7 @@ def fit_sections(solution: Solution) -> list[Section]:
         return [Section("Model fit", (*sample_prose(setting), f"The fit failed. {solution.failure}"))]
     several = solution.table.n_groups > 1
     groups = group_frame(setting, chisq=solution.group_chisq) if several else None
-    sections = [
-        Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)
-    ]
+    sections = [Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)]
     if faults := improprieties(solution):
         sections.append(Section("Improper solution", tuple(faults)))
     estimates = parameter_estimates(solution, with_standardized=True, level=0.95).drop(columns="std_lv")
@@ -61,16 +57,12 @@ def fit_sections(solution: Solution) -> list[Section]:
             Section(f"Estimates in group {label}" if several else "Estimates", (), rows.drop(columns="group"))
         )
     if is_defined.any():
-        sections.append(
-            Section("Defined parameters", (), estimates[is_defined].drop(columns=["group", "label"]))
-        )
+        sections.append(Section("Defined parameters", (), estimates[is_defined].drop(columns=["group", "label"])))
     return sections
 
 
 def _measure_prose(measures: dict[str, float]) -> list[str]:
-    pvalue = (
-        "" if not measures["df"] else ", p < 0.001" if measures["pvalue"] < 0.001 else ", p = {pvalue:.3f}"
-    )
+    pvalue = "" if not measures["df"] else ", p < 0.001" if measures["pvalue"] < 0.001 else ", p = {pvalue:.3f}"
     lines = [
         "Chi-square {chisq:.3f} on {df} df" + pvalue + ", with {npar} free parameters.",
         "CFI {cfi:.3f}, TLI {tli:.3f}, RMSEA {rmsea:.3f} (90% interval {rmsea_ci_lower:.3f} to "

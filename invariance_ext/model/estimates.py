@@ -48,9 +48,7 @@ def standardized_errors(solution: Solution, jacobian: Floats) -> Floats:
 
 
 def _root(variances: Floats, typical: Floats) -> Floats:
-    return np.where(
-        np.abs(variances) < _PINNED * typical, 0.0, np.sqrt(np.where(variances > 0, variances, np.nan))
-    )
+    return np.where(np.abs(variances) < _PINNED * typical, 0.0, np.sqrt(np.where(variances > 0, variances, np.nan)))
 
 
 def parameter_estimates(solution: Solution, with_standardized: bool, level: float) -> pd.DataFrame:
@@ -83,9 +81,7 @@ def standardized_solution(solution: Solution, kind: str, level: float) -> pd.Dat
 
 def _defined(solution: Solution, cells: Floats, slopes: Slopes) -> list[Dual]:
     table = solution.table
-    return evaluated(
-        table, [one.name for one in table.definitions], lambda at: (float(cells[at]), slopes(at))
-    )
+    return evaluated(table, [one.name for one in table.definitions], lambda at: (float(cells[at]), slopes(at)))
 
 
 def _estimates(

@@ -7,9 +7,7 @@ from .multigroup import MultiGroupModel
 from .source import ModelSource
 
 
-def sem(
-    model: ModelSource, data: Data | None = None, *, dialect: str | None = None, **options: Any
-) -> MultiGroupModel:
+def sem(model: ModelSource, data: Data | None = None, *, dialect: str | None = None, **options: Any) -> MultiGroupModel:
     """Fit a structural equation model to a frame, a file or `sample_cov`. docs/reference.md lists the options."""
     fit = MultiGroupModel(model, dialect)
     fit.fit(data, **options)

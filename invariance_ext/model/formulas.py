@@ -9,7 +9,6 @@ from ..arrays import Floats, Integers
 from ..engine.constraints import Constraints
 from ..errors import ModelError
 from ..syntax.expressions import Dual, Expression, evaluate
-from ..table.labels import evaluation_order
 from ..table.parameters import ParameterTable
 
 
@@ -22,7 +21,7 @@ def evaluated(
     def look_up(name: str) -> Dual:
         return defined[name] if name in defined else cell(table.named_cells[name])
 
-    for definition in evaluation_order(table.definitions):
+    for definition in table.evaluation_order:
         defined[definition.name.text] = evaluate(definition.expression, look_up)
     return [evaluate(expression, look_up) for expression in expressions]
 
@@ -71,9 +70,7 @@ def compile_constraints(table: ParameterTable, parameter: Integers) -> Constrain
     written = _WrittenConstraints(table, parameter)
     for stated, (value, slopes) in zip(table.constraints, written.duals(np.ones(n)), strict=True):
         if not slopes and not (abs(value) < 1e-10 if stated.op == "==" else value >= 0):
-            raise ModelError(
-                stated.gap.position.point("This constraint is on fixed values, and they break it.")
-            )
+            raise ModelError(stated.gap.position.point("This constraint is on fixed values, and they break it."))
         constraint.append([len(is_inequality)] * len(slopes))
         involved.append(sorted(slopes))
         is_inequality.append(stated.op != "==")

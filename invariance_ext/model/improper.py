@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..engine.structure import COVARIANCE, diagonal, outer
+from ..arrays import diagonal, outer
+from ..engine.structure import COVARIANCE
 from .solution import Solution
 
 _ROUNDING = 1e-7
+_WORTH_SAYING = 0.1
 
 
 def improprieties(solution: Solution) -> list[str]:
@@ -23,9 +25,7 @@ def improprieties(solution: Solution) -> list[str]:
         "Negative variance": table.present & structure.is_variance & negative[:, structure.target],
         "Correlation beyond 1": beyond_one,
     }
-    covarying = np.unique(
-        [structure.target[is_covariance.any(axis=0)], structure.source[is_covariance.any(axis=0)]]
-    )
+    covarying = np.unique([structure.target[is_covariance.any(axis=0)], structure.source[is_covariance.any(axis=0)]])
     if len(covarying) > 2:
         among = correlations[:, covarying[:, None], covarying]
         impossible = (np.linalg.eigvalsh(among)[:, 0] < -_ROUNDING) & ~beyond_one.any(axis=1)
@@ -33,4 +33,10 @@ def improprieties(solution: Solution) -> list[str]:
         involved[np.ix_(impossible, covarying)] = np.abs(np.linalg.eigh(among[impossible])[1][:, :, 0]) > 0.1
         jointly = is_covariance & involved[:, structure.target] & involved[:, structure.source]
         faults["Covariances that are impossible together (not positive definite)"] = jointly
-    return [f"{fault}: {solution.names(cells)}." for fault, cells in faults.items() if cells.any()]
+    sentences = [f"{fault}: {solution.names(cells)}." for fault, cells in faults.items() if cells.any()]
+    if (shortfall := solution.outcome.shortfall) > _WORTH_SAYING:
+        sentences.append(
+            f"This is a local minimum: from other starts the estimates ran off without limit, to a chi-square "
+            f"that is lower by {shortfall:.1f}."
+        )
+    return sentences

@@ -18,9 +18,7 @@ _INSTEAD = "use fit_measures(), parameter_estimates(), residuals(), predict_fact
 
 def _refused(what: str) -> Any:
     def refuse(*_: object, **__: object) -> NoReturn:
-        raise UnsupportedError(
-            f"semopy's {what} assumes one group and would be wrong for a joint model: {_INSTEAD}."
-        )
+        raise UnsupportedError(f"semopy's {what} assumes one group and would be wrong for a joint model: {_INSTEAD}.")
 
     return refuse
 
@@ -41,15 +39,11 @@ class JointModel(semopy.Model):  # type: ignore[misc]
 
         def method(fun: Any, x0: Floats, jac: Any, **_: object) -> OptimizeResult:
             outcome = (
-                minimize(start, most_iterations)
-                if solver == "scoring"
-                else minimize_with(solver, start, fun, jac)
+                minimize(start, most_iterations) if solver == "scoring" else minimize_with(solver, start, fun, jac)
             )
             outcomes.append(outcome)
             # Failure is reported below, so that semopy does not log an attempt that another may mend.
-            return OptimizeResult(
-                x=outcome.point.x, fun=np.nan, nit=outcome.iterations, success=True, message=""
-            )
+            return OptimizeResult(x=outcome.point.x, fun=np.nan, nit=outcome.iterations, success=True, message="")
 
         self.objectives, self.param_vals = {"ML": (problem.value, problem.gradient)}, start.x
         semopy.Model.fit(self, obj="ML", solver=method)

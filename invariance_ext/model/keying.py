@@ -49,9 +49,7 @@ def reversed_items(table: ParameterTable, design: Design, rough: Sketch, setting
     return sentences
 
 
-def with_steady_markers(
-    table: ParameterTable, design: Design, rough: Sketch
-) -> tuple[ParameterTable, list[str]]:
+def with_steady_markers(table: ParameterTable, design: Design, rough: Sketch) -> tuple[ParameterTable, list[str]]:
     """Move each fixed loading off an item that is weak or reversed somewhere, and say so.
 
     The model stays the same, but its estimates no longer sit beside a pole.
@@ -70,12 +68,8 @@ def with_steady_markers(
         old, new = np.zeros_like(table.free), np.zeros_like(table.free)
         rows = family.loadings[family.loadings >= 0]
         old[:, rows], new[:, family.loadings[:, best]] = table.fixed_nonzero[:, rows], True
-        was, now = (
-            listing(table.rows[at].rhs for at in np.flatnonzero(cells.any(axis=0))) for cells in (old, new)
-        )
-        notes.append(
-            f"The scale of {family.name} is set by {now}, because {was} is weak or reversed somewhere."
-        )
+        was, now = (listing(table.rows[at].rhs for at in np.flatnonzero(cells.any(axis=0))) for cells in (old, new))
+        notes.append(f"The scale of {family.name} is set by {now}, because {was} is weak or reversed somewhere.")
         table = table.freed(old).marked(new)
     return table, notes
 

@@ -42,16 +42,11 @@ def _absent_rows(table: ParameterTable) -> list[Row]:
     for names in (modelled, table.latent):
         rows += [Row(first, "~~", second) for first, second in combinations_with_replacement(names, 2)]
     rows += [
-        Row(outcome, "~", cause)
-        for outcome in regressed
-        for cause in regressed
-        if outcome not in (cause, *covariates)
+        Row(outcome, "~", cause) for outcome in regressed for cause in regressed if outcome not in (cause, *covariates)
     ]
     rows += [Row(item, "~", covariate) for item in items for covariate in covariates]
     # A loading and the regression of its indicator on its factor are one path.
-    paths = {
-        Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs) for row in table.rows if row.op in ("=~", "~")
-    }
+    paths = {Row(row.rhs, "~" if row.op == "=~" else "=~", row.lhs) for row in table.rows if row.op in ("=~", "~")}
     return [row for row in dict.fromkeys(rows) if row not in table.positions and row not in paths]
 
 

@@ -99,9 +99,7 @@ class MultiGroupModel(JointModel, Result):
 
     def standardized_solution(self, type: str = "std_all", level: float = 0.95) -> pd.DataFrame:
         """Standardized estimates with their own standard errors; `type` is std_all, std_lv or std_nox."""
-        return estimates.standardized_solution(
-            self.solution, choose("type", type, estimates.STANDARDIZATIONS), level
-        )
+        return estimates.standardized_solution(self.solution, choose("type", type, estimates.STANDARDIZATIONS), level)
 
     def residuals(self) -> pd.DataFrame:
         return residuals(self.solution)
@@ -133,9 +131,7 @@ class MultiGroupModel(JointModel, Result):
     ) -> pd.DataFrame:
         """semopy's table of estimates, with a `group` column; `group=` keeps one group's rows."""
         if (mode, what, se_robust) != ("list", "est", False):
-            raise UnsupportedError(
-                "A joint model's inspect() gives the list of estimates only, without se_robust."
-            )
+            raise UnsupportedError("A joint model's inspect() gives the list of estimates only, without se_robust.")
         solution = self.solution
         if information is not None:
             chosen = choose("information", information, ("expected", "observed"))
@@ -177,9 +173,7 @@ def compare(*fits: MultiGroupModel, **named: MultiGroupModel) -> pd.DataFrame:
 
 def _translated(keywords: dict[str, Any]) -> dict[str, Any]:
     if "groups" in keywords:
-        raise UnsupportedError(
-            "semopy's groups= centres and pools the groups. For a joint model, pass group=."
-        )
+        raise UnsupportedError("semopy's groups= centres and pools the groups. For a joint model, pass group=.")
     # Every fit starts from a clean slate.
     keywords.pop("clean_slate", None)
     if "cov" in keywords:

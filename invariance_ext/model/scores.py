@@ -24,9 +24,7 @@ def factor_scores(solution: Solution, data: Data | None) -> pd.DataFrame:
         raise DataError("Factor scores need the items' means: fit with sample_mean.")
     frame = used_columns(frame, request_for(setting.outline), setting.options)
     codes, labels = group_codes(frame.iloc[:, p:])
-    numbering = (
-        {label: at for at, label in enumerate(sample.groups)} if setting.options.group else {labels[0]: 0}
-    )
+    numbering = {label: at for at, label in enumerate(sample.groups)} if setting.options.group else {labels[0]: 0}
     if (unknown := [label for label in labels if label not in numbering]) and not setting.options.group_label:
         raise DataError(f"The model was not fitted to group {listing(unknown)}.")
     codes = np.array([*(numbering.get(label, -1) for label in labels), -1])[codes]

@@ -39,18 +39,14 @@ class Setting:
         """The model with group_equal and group_partial applied."""
         table, kinds = self.configural_table(), self.options.group_equal
         if table.n_groups == 1 and (kinds or self.options.group_partial):
-            raise ModelError(
-                "group_equal and group_partial need two or more groups: name the column with group=."
-            )
+            raise ModelError("group_equal and group_partial need two or more groups: name the column with group=.")
         if mplus_equalities and table.n_groups > 1:
             kinds = frozenset({"loadings", "intercepts"} if self.with_means else {"loadings"})
         released = released_cells(table, self.options.group_partial, self.sample.groups)
         if released.any() and not kinds:
             warn("group_partial has no effect without group_equal.")
         return (
-            with_group_equal(table, kinds, released, self.options.std_lv, self.outline.has_headers)
-            if kinds
-            else table
+            with_group_equal(table, kinds, released, self.options.std_lv, self.outline.has_headers) if kinds else table
         )
 
 
@@ -79,16 +75,12 @@ def prepare(
             raise ModelError("group_label needs group, the column that holds those labels.")
         sample = sample_from_frame(as_frame(data), request_for(outline), options)
     else:
-        raise DataError(
-            "Pass either data or summary statistics (sample_cov, sample_mean, sample_nobs), not both."
-        )
+        raise DataError("Pass either data or summary statistics (sample_cov, sample_mean, sample_nobs), not both.")
     outline.check_groups(sample.groups)
     with_means = options.meanstructure
     if with_means is None:
         written = outline.dialect.with_means or any(term.op == "~1" for term in outline.script.all_of(Term))
-        with_means = sample.has_means and (
-            wants_means or written or len(sample.groups) > 1 or means is not None
-        )
+        with_means = sample.has_means and (wants_means or written or len(sample.groups) > 1 or means is not None)
     elif with_means and not sample.has_means:
         raise DataError("A mean structure needs sample_mean as well as sample_cov.")
     return Setting(outline, options, sample, with_means, _estimator(sample, options, with_means))

@@ -68,9 +68,7 @@ class Solution:
     def df(self) -> int:
         table = self.table
         p = table.modelled.sum(axis=1)
-        moments = (p * (p + 1) // 2 + p * self.setting.with_means).sum() - (
-            table.covariate & ~table.free
-        ).sum()
+        moments = (p * (p + 1) // 2 + p * self.setting.with_means).sum() - (table.covariate & ~table.free).sum()
         return int(moments) - self.npar
 
     def names(self, cells: Mask) -> str:

@@ -15,16 +15,14 @@ from .joint import JointModel
 from .setting import Setting
 from .solution import Solution
 
-_VARIANTS = 9
+_VARIANTS = 10
 
 
 def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floats | None = None) -> Solution:
     """`warm` (G, P) are cell values to start from. Raises ModelError if the model is not identified."""
     problem, solver = compile_problem(table, setting.estimator), setting.options.solver
     if solver == "L-BFGS-B" and len(problem.constraints):
-        raise UnsupportedError(
-            "L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP."
-        )
+        raise UnsupportedError("L-BFGS-B cannot honour constraints or bounds: use the default solver or SLSQP.")
     start = _start(problem, cold_start(table, problem) if warm is None else warm)
     guesses = (cold_start(table, problem, variant) for variant in range(warm is None, _VARIANTS))
     others = filter(_is_usable, (starting_point(problem, cells) for cells in guesses))
@@ -54,12 +52,12 @@ def _is_usable(start: Point) -> bool:
 
 def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Solution:
     solution, point = Solution(table, setting, outcome), outcome.point
+    if np.isfinite(point.values).all() and unmet_constraints(point).any():
+        raise ModelError("No estimates were found that meet all constraints and bounds: some may conflict.")
     if not outcome.converged:
         groups = np.array(setting.sample.groups, object)[outcome.unsettled]
         where = "" if outcome.unsettled.all() else f" in {group_listing(groups)}"
         solution.failure = f"The estimates did not converge{where} from any of several starts."
-    elif unmet_constraints(point).any():
-        solution.failure = "The constraints and bounds cannot all be met."
     elif (flat := undetermined(point, outcome.held, solution.expected_inverse)).any():
         solution.failure = f"These data do not determine {solution.parameter_names(flat)}."
     return solution

@@ -24,21 +24,15 @@ def outline_of(model: ModelSource, dialect: str | None) -> Outline:
         return Outline(model if isinstance(model, Script) else read_script(model), chosen)
     outline = getattr(model, "outline", None) or _semopy_outline(model)
     if dialect and chosen.name != outline.dialect.name:
-        raise ModelError(
-            f"This model is in {outline.dialect.name}'s dialect. Pass its text to read it in another."
-        )
+        raise ModelError(f"This model is in {outline.dialect.name}'s dialect. Pass its text to read it in another.")
     return outline
 
 
 def _semopy_outline(model: semopy.Model) -> Outline:
     if type(model) not in (semopy.Model, semopy.ModelMeans) or not getattr(model, "intercepts", True):
-        raise UnsupportedError(
-            "Of semopy's models, only Model and ModelMeans with intercepts can be converted."
-        )
+        raise UnsupportedError("Of semopy's models, only Model and ModelMeans with intercepts can be converted.")
     if model.baseline or not isinstance(model.description, str):
-        raise UnsupportedError(
-            "Only a semopy model made from text, and without baseline=True, can be converted."
-        )
+        raise UnsupportedError("Only a semopy model made from text, and without baseline=True, can be converted.")
     dialect = replace(
         DIALECTS["semopy"],
         exogenous_factors_covary=not model.cov_diag,

@@ -1,19 +1,20 @@
 """Turns lark's trees into statements. One method for each rule of model.lark."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from lark import Token, Transformer_NonRecursive, v_args
 from lark.tree import Meta
 
 from ..errors import ModelSyntaxError, UnsupportedError
-from .expressions import Call, Expression, Name, Number, checked_arithmetic
+from .expressions import MOST_NESTING, TOO_DEEP, Call, Expression, Name, Number, checked_arithmetic
 from .formulas import terms
 from .operations import COMMANDS, Argument, Keyword, operation, plain_value
 from .source import Position
 from .statements import Block, Constraint, Definition, Statement
 
-MOST_NESTING = 50
+MOST_TERMS = 200_000
 
 _UNSUPPORTED_OPERATORS = {
     "|": "Thresholds ('|') belong to ordinal items, which are not supported.",
@@ -28,6 +29,7 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
         super().__init__(visit_tokens=False)
         self._source = source
         self._parse = parse
+        self._terms = 0
 
     def start(self, *parts: list[Statement]) -> list[Statement]:
         return [statement for part in parts for statement in part]
@@ -36,7 +38,11 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
         op = "".join(operator.split())
         if op in _UNSUPPORTED_OPERATORS:
             raise UnsupportedError(self._at(operator).point(_UNSUPPORTED_OPERATORS[op]))
-        return list(terms(left, op, right))
+        found: list[Statement] = list(islice(terms(left, op, right), MOST_TERMS + 1 - self._terms))
+        self._terms += len(found)
+        if self._terms > MOST_TERMS:
+            raise ModelSyntaxError(self._at(operator).point(f"The limit of {MOST_TERMS:,} terms is passed here."))
+        return found
 
     @v_args(meta=True, inline=True)
     def definition(self, meta: Meta, name: Expression, operator: Token, right: Expression) -> list[Statement]:
@@ -67,9 +73,7 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
         word, *numbers = header.rstrip(":").split()
         position, names = self._at(header), [self.name(target) for target in targets]
         if word in ("latent", "ordinal"):
-            return list(
-                operation(Name("DEFINE", position), [Name(one, position) for one in (word, *numbers)], names)
-            )
+            return list(operation(Name("DEFINE", position), [Name(one, position) for one in (word, *numbers)], names))
         try:
             arguments = [Number(float(number), position) for number in numbers]
         except ValueError:
@@ -98,9 +102,7 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
     def pair(self, meta: Meta, left: Expression, operator: Token, right: Argument) -> Argument:
         if operator.type == "EQUALS":
             is_equation = isinstance(right, Expression)
-            return Keyword(
-                left, right, self._constraint(meta, left, operator, right) if is_equation else None
-            )
+            return Keyword(left, right, self._constraint(meta, left, operator, right) if is_equation else None)
         return self._constraint(meta, left, operator, right)
 
     def items(self, *items: Argument) -> Argument:
@@ -171,5 +173,5 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
 def _call(function: str, arguments: Sequence[Expression], position: Position) -> Call:
     depth = 1 + max(argument.depth for argument in arguments)
     if depth > MOST_NESTING:
-        raise ModelSyntaxError(position.point(f"Expressions may be nested at most {MOST_NESTING} deep."))
+        raise ModelSyntaxError(position.point(TOO_DEEP))
     return Call(function, tuple(arguments), position, depth)

@@ -20,18 +20,12 @@ def with_command_options(script: Script, analysis: str, keywords: Mapping[str, A
     own = [command for command in analyses if command.name == analysis][:1]
     for command in analyses:
         if command not in own:
-            warn(
-                command.position.point(
-                    f"This {command.name} command is not run here; `run` runs every command."
-                )
-            )
+            warn(command.position.point(f"This {command.name} command is not run here; `run` runs every command."))
     merged = dict(keywords)
     for command in [*(one for one in script.all_of(Command) if one.name == "GROUP"), *own]:
         for name, value in _options(command):
             if _listed(merged.setdefault(name, value)) != _listed(value):
-                raise ModelError(
-                    command.position.point(f"{name} is {value!r} here, but {merged[name]!r} elsewhere.")
-                )
+                raise ModelError(command.position.point(f"{name} is {value!r} here, but {merged[name]!r} elsewhere."))
     return merged
 
 
@@ -39,9 +33,7 @@ def _options(command: Command) -> list[tuple[str, Any]]:
     if not command.arguments:
         return list(command.keywords.items())
     if command.name not in _POSITIONAL:
-        raise ModelError(
-            command.position.point(f"{command.name} takes named options only, such as std_lv=true.")
-        )
+        raise ModelError(command.position.point(f"{command.name} takes named options only, such as std_lv=true."))
     unnamed = [item for argument in command.arguments for item in _listed(argument)]
     return [(_POSITIONAL[command.name], unnamed), *command.keywords.items()]
 

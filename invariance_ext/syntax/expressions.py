@@ -9,6 +9,9 @@ from typing import TypeAlias
 from ..errors import ModelSyntaxError, listing, suggestion
 from .source import Position
 
+MOST_NESTING = 50
+TOO_DEEP = f"Expressions may be nested at most {MOST_NESTING} deep."
+
 
 @dataclass(frozen=True)
 class Number:

@@ -30,9 +30,7 @@ def terms(left: Sequence[Expression], op: str, right: Expression) -> Iterator[Te
                 case Number(value=0) if op == "=~" and not modifiers:
                     yield Latent(name)
                 case Call(function="-"):
-                    raise ModelSyntaxError(
-                        last.position.point("Expected '+' between terms, or a number after '-'.")
-                    )
+                    raise ModelSyntaxError(last.position.point("Expected '+' between terms, or a number after '-'."))
                 case _:
                     raise ModelSyntaxError(last.position.point("Expected a variable name."))
 
@@ -93,9 +91,7 @@ def _per_group(arguments: Sequence[Expression]) -> list[Expression]:
             case Call(function="rep", arguments=(repeated, Number(value=times))):
                 once = _per_group([repeated])
                 if not (1 <= times * len(once) <= _MOST_REPEATS - len(settings) and times.is_integer()):
-                    message = (
-                        f"rep() needs a whole number of repeats, giving at most {_MOST_REPEATS:,} values."
-                    )
+                    message = f"rep() needs a whole number of repeats, giving at most {_MOST_REPEATS:,} values."
                     raise ModelSyntaxError(argument.position.point(message))
                 settings += once * int(times)
             case _:

@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from lark import Token
 from lark.lark import PostLex
 
+from .expressions import MOST_NESTING
+
 _RELATIONS = {"FORMULA_OPERATOR", "DEFINES", "COMPARISON", "EQUALS"}
 _JOINERS = _RELATIONS | {"PLUS", "TIMES", "DIVIDED", "RAISED", "START_MARK", "COMMA"}
 _OPENERS = {"LPAR", "LSQB", "LBRACE"}
 _CLOSERS = {"RPAR", "RSQB", "RBRACE"}
+
+
+class NestedTooDeeply(Exception):
+    """Its argument is the offset of the bracket."""
 
 
 class ContinuedLines(PostLex):
@@ -23,8 +29,11 @@ class ContinuedLines(PostLex):
         for line, following_break in _lines(stream):
             if last is not None and line_break is not None and not _continues(last, line, depth):
                 yield line_break
-            yield from line
-            depth += sum((token.type in _OPENERS) - (token.type in _CLOSERS) for token in line)
+            for token in line:
+                depth += (token.type in _OPENERS) - (token.type in _CLOSERS)
+                if depth > MOST_NESTING:
+                    raise NestedTooDeeply(token.start_pos)
+                yield token
             last, line_break = line[-1], following_break
 
 

@@ -8,7 +8,8 @@ from lark.exceptions import VisitError
 
 from ..errors import InvarianceError, ModelSyntaxError, UnsupportedError
 from .builder import StatementBuilder
-from .lines import ContinuedLines
+from .expressions import TOO_DEEP
+from .lines import ContinuedLines, NestedTooDeeply
 from .source import Position, plain
 from .statements import Script
 
@@ -32,9 +33,7 @@ _EXPECTED = {
 
 def parse(text: str) -> Script:
     if len(text) > MOST_CHARACTERS:
-        raise ModelSyntaxError(
-            f"The model is longer than {MOST_CHARACTERS:,} characters, which is the limit."
-        )
+        raise ModelSyntaxError(f"The model is longer than {MOST_CHARACTERS:,} characters, which is the limit.")
     source = plain(text)
     try:
         tree = _parser().parse(source)
@@ -43,6 +42,8 @@ def parse(text: str) -> Script:
         raise _stray_character(source, error) from None
     except UnexpectedToken as error:
         raise _misplaced_token(source, error) from None
+    except NestedTooDeeply as error:
+        raise ModelSyntaxError(Position(source, error.args[0]).point(TOO_DEEP)) from None
     except VisitError as error:
         raise error.orig_exc from None
     return Script(text, tuple(statements))
@@ -69,10 +70,8 @@ def _misplaced_token(source: str, error: UnexpectedToken) -> InvarianceError:
     token = error.token
     position = Position(source, (token.end_pos if token.type == "$END" else token.start_pos) or 0)
     if token.type == "COLON" and "~" in source[: position.offset].rpartition("\n")[2]:
-        return UnsupportedError(
-            position.point("Interactions are not supported: add the product as a column.")
-        )
-    accepted = error.interactive_parser.accepts()
+        return UnsupportedError(position.point("Interactions are not supported: add the product as a column."))
+    accepted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
     wanted = [words for kind, words in _EXPECTED.items() if kind in accepted] or ["something else"]
     expected = " or ".join(filter(None, [", ".join(wanted[:-1]), wanted[-1]]))
     found = "the line ends" if token.type in ("$END", "_END") else f"found '{token[:40]}'"

@@ -1,5 +1,7 @@
 """The independence model that incremental fit indices compare with."""
 
+from typing import Any
+
 import numpy as np
 
 from .parameters import ParameterTable, blank_cells
@@ -11,7 +13,7 @@ def baseline_table(table: ParameterTable, random_covariates_covary: bool) -> Par
     present = table.present & (own | (table.covariate & (random_covariates_covary | ~table.free)))
     kept = np.flatnonzero(present.any(axis=0))
     present, covariate = present[:, kept], table.covariate[:, kept]
-    cells = blank_cells(table.n_groups, len(kept)) | {
+    cells: dict[str, Any] = blank_cells(table.n_groups, len(kept)) | {
         "present": present,
         "covariate": covariate,
         "free": present & (table.free[:, kept] | ~covariate),

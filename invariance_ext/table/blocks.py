@@ -24,15 +24,12 @@ class Outline:
     def __init__(self, script: Script, dialect: Dialect) -> None:
         self.script, self.dialect = script, dialect
         self.blocks = [
-            GroupBlock(header, terms, Roles(terms, declared, dialect))
-            for header, terms, declared in _split(script)
+            GroupBlock(header, terms, Roles(terms, declared, dialect)) for header, terms, declared in _split(script)
         ]
         self.latent = tuple(dict.fromkeys(name for block in self.blocks for name in block.roles.latent))
         self.observed = tuple(dict.fromkeys(name for block in self.blocks for name in block.roles.observed))
         if both := sorted(set(self.latent) & set(self.observed)):
-            raise ModelError(
-                f"{listing(both)} is a factor in one group's block but has no indicators in another."
-            )
+            raise ModelError(f"{listing(both)} is a factor in one group's block but has no indicators in another.")
 
     @property
     def has_headers(self) -> bool:
@@ -46,14 +43,10 @@ class Outline:
         """Blocks go to groups by position, as in lavaan."""
         names = [block.header.name for block in self.blocks if block.header]
         if names and len(names) != len(groups):
-            raise ModelError(
-                f"The model has {len(names)} group blocks, but the data has {len(groups)} groups."
-            )
+            raise ModelError(f"The model has {len(names)} group blocks, but the data has {len(groups)} groups.")
         labels = [str(group) for group in groups]
         numbered = names == [str(number) for number in range(1, len(names) + 1)]
-        if not numbered and any(
-            name in labels and name != label for name, label in zip(names, labels, strict=True)
-        ):
+        if not numbered and any(name in labels and name != label for name, label in zip(names, labels, strict=True)):
             warn(
                 f"Group blocks are matched by position: the blocks {listing(names)} go to the groups "
                 f"{listing(labels)}. To match them by name, pass group_label={names}."
@@ -75,9 +68,7 @@ def _split(script: Script) -> list[tuple[Block | None, list[Term], list[Latent]]
     for header, terms, declared in blocks[1:] or blocks:
         if not terms:
             message = "Expected at least one formula, such as 'f =~ x1 + x2 + x3'."
-            raise ModelSyntaxError(
-                header.position.point(message) if header else f"The model is empty. {message}"
-            )
+            raise ModelSyntaxError(header.position.point(message) if header else f"The model is empty. {message}")
         if len({name.text for term in terms for name in (term.lhs, term.rhs) if name}) > MOST_VARIABLES:
             raise ModelError(f"The model has more than {MOST_VARIABLES} variables, which is the limit.")
         if header:

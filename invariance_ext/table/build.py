@@ -35,9 +35,7 @@ def build_table(outline: Outline, n_groups: int, options: Options, with_means: b
     for number, entries in enumerate(blocks):
         groups = slice(number, number + 1) if outline.has_headers else slice(None)
         _fill(cells, groups, [positions[row] for row in entries], list(entries.values()), options.fixed_x)
-    table = with_labels_resolved(
-        ParameterTable(outline.observed, outline.latent, rows, **cells), outline.script
-    )
+    table = with_labels_resolved(ParameterTable(outline.observed, outline.latent, rows, **cells), outline.script)
     return _effect_coded(table, options.effect_coding)
 
 
@@ -73,9 +71,7 @@ def _check_term(term: Term, row: Row, earlier: dict[Row, _Entry], with_means: bo
 
 def _as_semopy_reads(modifier: Modifier) -> Modifier:
     if modifier.settings == ("START",):
-        raise UnsupportedError(
-            modifier.position.point("Fixing a parameter at its START value is not supported.")
-        )
+        raise UnsupportedError(modifier.position.point("Fixing a parameter at its START value is not supported."))
     return replace(modifier, kind="label") if modifier.kind == "free" else modifier
 
 
@@ -103,9 +99,7 @@ def _modify(column: dict[str, Any], entry: _Entry) -> None:
         new = np.resize(np.array(modifier.settings, object), n_groups)
         old = settings.setdefault(_TOPICS.get(modifier.kind, modifier.kind), new)
         if (_given(old) & _given(new) & (old != new)).any():
-            raise ModelError(
-                modifier.position.point(f"This contradicts an earlier modifier of {entry.default.row}.")
-            )
+            raise ModelError(modifier.position.point(f"This contradicts an earlier modifier of {entry.default.row}."))
         old[_given(new)] = new[_given(new)]
     stated = settings.pop("value", np.full(n_groups, None))
     freed = stated == "NA"
@@ -132,7 +126,7 @@ def _effect_coded(table: ParameterTable, kinds: Iterable[str]) -> ParameterTable
                 if not table.has_means:
                     continue
                 rows = [table.positions[Row(table.rows[at].rhs, "~1")] for at in rows]
-            groups = measured & ~(table.written & ~table.free)[:, rows].any(axis=1)
+            groups: Mask = measured & ~(table.written & ~table.free)[:, rows].any(axis=1)
             averages.append(RowAverage(factor, kind, tuple(rows), float(kind == "loadings"), groups))
             if kind == "intercepts":
                 means = np.zeros_like(table.free)

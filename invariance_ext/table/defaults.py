@@ -73,13 +73,9 @@ def markers(terms: Sequence[Term], dialect: Dialect, options: Options) -> dict[s
     """The indicator whose loading is 1 by default, for each factor that has one."""
     if options.std_lv or "loadings" in options.effect_coding:
         return {}
-    loadings = [
-        (term.lhs.text, term.rhs.text, term.modifiers) for term in terms if term.op == "=~" and term.rhs
-    ]
+    loadings = [(term.lhs.text, term.rhs.text, term.modifiers) for term in terms if term.op == "=~" and term.rhs]
     if dialect.is_semopy:
-        scaled = {
-            factor for factor, _, modifiers in loadings if any(one.kind == "value" for one in modifiers)
-        }
+        scaled = {factor for factor, _, modifiers in loadings if any(one.kind == "value" for one in modifiers)}
         loadings = [loading for loading in loadings if loading[0] not in scaled and not loading[2]]
     return {factor: indicator for factor, indicator, _ in reversed(loadings)}
 

@@ -27,9 +27,7 @@ def with_group_equal(
 ) -> ParameterTable:
     """Hold `kinds` equal across groups, and free in the later groups what that identifies."""
     if kinds & {"intercepts", "means"} and kinds != set(EQUALITY_KINDS) and not table.has_means:
-        raise ModelError(
-            "Equal intercepts or means need a mean structure and, for summary data, sample_mean."
-        )
+        raise ModelError("Equal intercepts or means need a mean structure and, for summary data, sample_mean.")
     later = (np.arange(table.n_groups) > 0)[:, None]
     identified = np.zeros_like(table.free)
     if "intercepts" in kinds and "means" not in kinds:
@@ -39,9 +37,7 @@ def with_group_equal(
     identified &= ~table.written & ~table.free
     if has_blocks and (identified & later).any():
         fixed = listing(table.rows[at] for at in np.flatnonzero(identified.any(axis=0)))
-        warn(
-            f"With group blocks, as in lavaan, {fixed} stays fixed in every group. Free it with NA* in the later blocks."
-        )
+        warn(f"With group blocks, as in lavaan, {fixed} stays fixed in every group. Free it with NA* in later blocks.")
         identified[:] = False
     if "loadings" in kinds:
         identified |= table.marker & released.any(axis=0)

@@ -21,10 +21,7 @@ def with_labels_resolved(table: ParameterTable, script: Script) -> ParameterTabl
     definitions, constraints = script.all_of(Definition), script.all_of(Constraint)
     labelled = table.label != ""
     labels, first, numbers = np.unique(table.label[labelled], return_index=True, return_inverse=True)
-    cells = {
-        label: (int(g), int(row))
-        for label, (g, row) in zip(labels, np.argwhere(labelled)[first], strict=True)
-    }
+    cells = {label: (int(g), int(row)) for label, (g, row) in zip(labels, np.argwhere(labelled)[first], strict=True)}
     classes = np.full(labelled.shape, -1)
     classes[labelled] = numbers
     table = table.equated(classes)
@@ -35,24 +32,22 @@ def with_labels_resolved(table: ParameterTable, script: Script) -> ParameterTabl
             joined[target] = True
             table = table.equated(np.where(joined, 0, -1))
         elif (table.label == label).sum() < 2:
-            raise ModelError(
-                position.point(f"No parameter is called '{label}'.{suggestion(label, table.rows)}")
-            )
+            raise ModelError(position.point(f"No parameter is called '{label}'.{suggestion(label, table.rows)}"))
     defined = _defined_names(definitions, cells)
     expressions = [one.expression for one in definitions] + [one.gap for one in constraints]
     for name in (name for expression in expressions for name in names_in(expression)):
         if name.text not in cells and name.text not in defined:
             cells[name.text] = _cell_called(table, name.text) or _refuse_unknown(name, [*cells, *defined])
     table = replace(table, definitions=tuple(definitions), constraints=tuple(constraints), named_cells=cells)
+    table = replace(table, evaluation_order=_evaluation_order(definitions))
     return _with_settings(table, script.all_of(LabelSetting))
 
 
-def evaluation_order(definitions: Sequence[Definition]) -> list[Definition]:
-    """Definitions, each after those that it uses."""
+def _evaluation_order(definitions: Sequence[Definition]) -> tuple[Definition, ...]:
     by_name = {one.name.text: one for one in definitions}
     uses = {name: [used.text for used in names_in(one.expression)] for name, one in by_name.items()}
     try:
-        return [by_name[name] for name in TopologicalSorter(uses).static_order() if name in by_name]
+        return tuple(by_name[name] for name in TopologicalSorter(uses).static_order() if name in by_name)
     except CycleError as error:
         cycle = error.args[1]
         message = f"The definition of {listing(cycle[:-1])} is circular."
@@ -88,9 +83,7 @@ def _defined_names(definitions: list[Definition], cells: dict[str, tuple[int, in
 
 
 def _refuse_unknown(name: Name, known: list[str]) -> tuple[int, int]:
-    raise ModelError(
-        name.position.point(f"No parameter is labelled '{name.text}'.{suggestion(name.text, known)}")
-    )
+    raise ModelError(name.position.point(f"No parameter is labelled '{name.text}'.{suggestion(name.text, known)}"))
 
 
 def _with_settings(table: ParameterTable, settings: list[LabelSetting]) -> ParameterTable:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Integers, Mask
 from ..errors import ModelError, listing, suggestion
 from ..options import as_tuple
 from .parameters import ParameterTable, Row
@@ -63,20 +63,13 @@ def design_of(table: ParameterTable, occasions: Mapping[str, Sequence[str]]) -> 
     items = {row.rhs for row in table.rows if row.op == "=~"}
     for name in listed:
         if name not in table.indicators and name not in items:
-            raise ModelError(
-                f"occasions: '{name}' is not a factor of the model.{suggestion(name, table.latent)}"
-            )
+            raise ModelError(f"occasions: '{name}' is not a factor of the model.{suggestion(name, table.latent)}")
         if listed.count(name) > 1:
             raise ModelError(f"occasions lists '{name}' more than once.")
-    of_factors = {
-        name: tuple(names) for name, names in occasions.items() if set(names) <= set(table.indicators)
-    }
-    matched = {
-        item: names[0] for name, names in occasions.items() if name not in of_factors for item in names
-    }
+    of_factors = {name: tuple(names) for name, names in occasions.items() if set(names) <= set(table.indicators)}
+    matched = {item: names[0] for name, names in occasions.items() if name not in of_factors for item in names}
     families = [
-        Family(name, factors, _matched_loadings(table, factors, matched))
-        for name, factors in of_factors.items()
+        Family(name, factors, _matched_loadings(table, factors, matched)) for name, factors in of_factors.items()
     ]
     series: dict[str, tuple[str, int]] = {}
     for family in families:
@@ -84,16 +77,10 @@ def design_of(table: ParameterTable, occasions: Mapping[str, Sequence[str]]) -> 
             for occasion in np.flatnonzero(rows >= 0):
                 place = table.rows[rows[rows >= 0][0]].rhs, int(occasion)
                 if series.setdefault(item := table.rows[rows[occasion]].rhs, place) != place:
-                    raise ModelError(
-                        f"occasions: '{item}' belongs to two occasions, or is matched in two ways."
-                    )
-    series |= {
-        factor: (family.factors[0], at) for family in families for at, factor in enumerate(family.factors)
-    }
+                    raise ModelError(f"occasions: '{item}' belongs to two occasions, or is matched in two ways.")
+    series |= {factor: (family.factors[0], at) for family in families for at, factor in enumerate(family.factors)}
     if stray := [item for item in matched if item not in series or item in table.indicators]:
-        raise ModelError(
-            f"occasions: list factors with factors, and items only with their factors ({listing(stray)})."
-        )
+        raise ModelError(f"occasions: list factors with factors, and items only with their factors ({listing(stray)}).")
     single = [factor for factor in table.indicators if factor not in listed]
     families += [Family(factor, (factor,), np.array([table.indicators[factor]])) for factor in single]
     return Design(tuple(families), series)
@@ -137,15 +124,9 @@ def with_correlated_residuals(table: ParameterTable, design: Design) -> Paramete
     for item in table.observed:
         if item in design.series:
             occasions_of.setdefault(design.series[item][0], []).append(item)
-    rows = [
-        Row(first, "~~", second)
-        for items in occasions_of.values()
-        for first, second in combinations(items, 2)
-    ]
+    rows = [Row(first, "~~", second) for items in occasions_of.values() for first, second in combinations(items, 2)]
     rows = [row for row in rows if row not in table.positions]
     has_residual = table.free | table.fixed_nonzero
     left, right = (has_residual[:, table.variance_rows([row[side] for row in rows])] for side in (0, 2))
-    kept = (left & right).any(axis=0)
-    return table.extended(
-        [row for row, keep in zip(rows, kept, strict=True) if keep], (left & right)[:, kept]
-    )
+    kept: Mask = (left & right).any(axis=0)
+    return table.extended([row for row, keep in zip(rows, kept, strict=True) if keep], (left & right)[:, kept])

@@ -48,9 +48,7 @@ _BLANK: dict[str, Any] = {
 
 
 def blank_cells(groups: int, rows: int, first_tie: int = 0) -> dict[str, Any]:
-    cells = {
-        name: np.full((groups, rows), one, object if one == "" else None) for name, one in _BLANK.items()
-    }
+    cells = {name: np.full((groups, rows), one, object if one == "" else None) for name, one in _BLANK.items()}
     return {**cells, "tie": first_tie + np.arange(groups * rows).reshape(groups, rows)}
 
 
@@ -73,6 +71,7 @@ class ParameterTable:
     tie: Integers  # cells with the same number are one parameter
     averages: tuple[RowAverage, ...] = ()
     definitions: tuple[Definition, ...] = ()
+    evaluation_order: tuple[Definition, ...] = ()  # the definitions, each after those that it uses
     constraints: tuple[Constraint, ...] = ()
     named_cells: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
@@ -143,7 +142,7 @@ class ParameterTable:
         """The cells in words, as in 'f =~ x2 (group A) and x1 ~ 1'."""
         words = []
         for row in np.flatnonzero(cells.any(axis=0)):
-            chosen = [groups[at] for at in np.flatnonzero(cells[:, row])]
+            chosen = [groups[at] for at in np.flatnonzero(cells[:, row]).tolist()]
             where = f" ({group_listing(chosen)})" * (len(chosen) < len(groups))
             words.append(f"{self.rows[row]}{where}")
         return listing(words, 12)
@@ -181,9 +180,7 @@ class ParameterTable:
         if clashing.any():
             group, row = np.argwhere(clashing)[0]
             values = f"{self.value[group, row]:g} and {value[group, row]:g}"
-            raise ModelError(
-                f"{self.rows[row]} is held equal to a parameter fixed at another value ({values})."
-            )
+            raise ModelError(f"{self.rows[row]} is held equal to a parameter fixed at another value ({values}).")
         settled = self.free & ~np.isnan(value)
         return replace(self, tie=tie, free=self.free & ~settled, value=np.where(settled, value, self.value))
 

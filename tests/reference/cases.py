@@ -4,9 +4,7 @@ from datasets import FIVE_ITEMS, THREE_FACTORS, TWO_FACTORS
 
 SCALAR = ["loadings", "intercepts"]
 GROWTH = "i =~ 1*a1 + 1*a2 + 1*a3\ns =~ 0*a1 + 1*a2 + 2*a3"
-DEMOCRACY = (
-    "ind =~ x1 + x2 + x3\nd60 =~ y1 + p*y2 + q*y3 + y4\nd65 =~ y5 + p*y6 + q*y7 + y8\nd60 + d65 ~ ind\n"
-)
+DEMOCRACY = "ind =~ x1 + x2 + x3\nd60 =~ y1 + p*y2 + q*y3 + y4\nd65 =~ y5 + p*y6 + q*y7 + y8\nd60 + d65 ~ ind\n"
 
 
 def case(model, data="schools", call="sem", more=(), **options):
@@ -20,30 +18,20 @@ CASES = {
     "scalar": case(TWO_FACTORS, group="school", group_equal=SCALAR, more=["std", "mi", "score", "scores"]),
     "scalar_observed": case(TWO_FACTORS, group="school", group_equal=SCALAR, information="observed"),
     "three_groups": case(FIVE_ITEMS, "survey", group="country", group_equal=SCALAR, more=["score"]),
-    "marker_released": case(
-        FIVE_ITEMS, "survey", group="country", group_equal=SCALAR, group_partial=["f=~y1", "y2~1"]
-    ),
+    "marker_released": case(FIVE_ITEMS, "survey", group="country", group_equal=SCALAR, group_partial=["f=~y1", "y2~1"]),
     "std_lv_strict": case(TWO_FACTORS, group="sex", group_equal=[*SCALAR, "residuals"], std_lv=True),
-    "std_lv_equal_variances": case(
-        TWO_FACTORS, group="sex", group_equal=["loadings", "lv.variances"], std_lv=True
-    ),
-    "everything_equal": case(
-        TWO_FACTORS + "\nx2 ~~ x3\ntextual ~ visual + ageyr", group="sex", group_equal=["all"]
-    ),
+    "std_lv_equal_variances": case(TWO_FACTORS, group="sex", group_equal=["loadings", "lv.variances"], std_lv=True),
+    "everything_equal": case(TWO_FACTORS + "\nx2 ~~ x3\ntextual ~ visual + ageyr", group="sex", group_equal=["all"]),
     "group_label": case(FIVE_ITEMS, "survey", group="country", group_label=["g2", "g0"], group_equal=SCALAR),
     "no_means": case(TWO_FACTORS, group="school", group_equal=["loadings"], meanstructure=False),
     "effects_configural": case(TWO_FACTORS, group="school", effect_coding=True),
     "effects_metric": case(TWO_FACTORS, group="school", group_equal=["loadings"], effect_coding=True),
     "effects_scalar": case(FIVE_ITEMS, "survey", group="country", group_equal=SCALAR, effect_coding=True),
-    "wishart": case(
-        TWO_FACTORS + "\nvisual ~ ageyr", group="school", group_equal=SCALAR, likelihood="wishart"
-    ),
+    "wishart": case(TWO_FACTORS + "\nvisual ~ ageyr", group="school", group_equal=SCALAR, likelihood="wishart"),
     "mimic_mplus": case(TWO_FACTORS, group="school", mimic="Mplus"),
     "mimic_eqs": case(TWO_FACTORS + "\nvisual ~ ageyr + sex", mimic="EQS"),
     "orthogonal": case(TWO_FACTORS, orthogonal=True, meanstructure=True),
-    "second_order": case(
-        THREE_FACTORS + "\ng =~ visual + textual + speed", information="observed", more=["scores"]
-    ),
+    "second_order": case(THREE_FACTORS + "\ng =~ visual + textual + speed", information="observed", more=["scores"]),
     "bifactor": case(
         "g =~ x1 + x2 + x3 + x4 + x5 + x6 + x7 + x8 + x9\nt =~ x4 + x5 + x6\ns =~ x7 + x8 + x9",
         orthogonal=True,
@@ -56,14 +44,10 @@ CASES = {
     "random_covariates": case("f =~ x4 + x5 + x6\nf ~ sex + ageyr", fixed_x=False, group="school"),
     "covariate_with_a_mean": case("f =~ x4 + x5 + x6\nf ~ sex + ageyr + agemo\nageyr ~ 1\nx7 ~ f"),
     "listwise": case("f =~ x4 + x5 + x6\nf ~ grade"),
-    "feedback": case(
-        "x1 ~ x4 + x2 + x3\nx4 ~ x1 + x5 + x6\nx1 ~~ x4", information="observed", meanstructure=True
-    ),
+    "feedback": case("x1 ~ x4 + x2 + x3\nx4 ~ x1 + x5 + x6\nx1 ~~ x4", information="observed", meanstructure=True),
     "mediation": case("x6 ~ c*ageyr + b*x4\nx4 ~ a*ageyr\nab := a*b\nshare := ab / (ab + c)", more=["std"]),
     "growth": case(GROWTH, "panel", "growth", more=["scores"]),
-    "growth_groups": case(
-        GROWTH + "\ni + s ~ d1", "panel", "growth", group="sex", group_equal=["regressions"]
-    ),
+    "growth_groups": case(GROWTH + "\ni + s ~ d1", "panel", "growth", group="sex", group_equal=["regressions"]),
     "per_group_modifiers": case(
         'f =~ x4 + c(a, a, b)*x5 + c(0.9, NA, NA)*x6 + start(c(0.3, 0.4, 0.5))*x1\nx5 ~ c("i", "", "i")*1\nd := a - b',
         group="third",
@@ -78,9 +62,7 @@ CASES = {
     ),
     "label_on_marker": case("f =~ a*x1 + x2 + x3\ng =~ x4 + a*x5 + x6"),
     "equal_and_numbered": case(TWO_FACTORS.replace("x6", 'equal("textual=~x5")*x6') + "\n.p2. == .p3."),
-    "linear_constraint": case(
-        "f =~ x1 + a*x2 + b*x3\ng =~ x4 + c*x5 + x6\na + b == 2*c - 0.5", more=["score"]
-    ),
+    "linear_constraint": case("f =~ x1 + a*x2 + b*x3\ng =~ x4 + c*x5 + x6\na + b == 2*c - 0.5", more=["score"]),
     "nonlinear_constraint": case("f =~ x1 + a*x2 + b*x3\ng =~ x4 + c*x5 + x6\nexp(a) == b*c + 1"),
     "constraint_across_groups": case("f =~ x4 + c(a, b)*x5 + x6 + x1\na == 1.2*b", group="school"),
     "inequalities": case("f =~ x1 + a*x2 + b*x3\ng =~ x4 + c*x5 + x6\na > b\nc > 0.5"),

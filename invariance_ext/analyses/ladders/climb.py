@@ -18,8 +18,8 @@ from ...table.equalities import released_cells
 from ...table.occasions import Design, design_of, read_occasions, with_correlated_residuals
 from ...table.parameters import ParameterTable
 from .edits import constrained, equal_cells, on_common_scale
-from .levels import Level, added_by, read_levels
-from .premises import labelled_apart, tied_from_the_start
+from .levels import Level, added_by, needs_means, read_levels
+from .premises import intercepts_left_behind, labelled_apart, tied_from_the_start
 from .result import Ladder
 from .rules import read_judge
 from .rungs import Rung, records_of
@@ -72,11 +72,14 @@ def ladder(
     groups, tied, apart = setting.sample.groups, tied_from_the_start(table, design), labelled_apart(table)
     released = released_cells(table, setting.options.group_partial, groups) | apart
     if tied.any():
-        cautions.append(
-            f"The first step is not configural: labels already hold {table.names(tied, groups)} equal."
-        )
+        cautions.append(f"The first step is not configural: labels already hold {table.names(tied, groups)} equal.")
     if apart.any():
         notes.append(f"Labels that differ by group keep {table.names(apart, groups)} free at every level.")
+    if needs_means(chosen) and (left := intercepts_left_behind(table, released)).any():
+        notes.append(
+            f"{table.names(left, groups)} is held equal although the item's loading is not. "
+            "That depends on where the factor's zero lies, so it is usual to release both."
+        )
 
     rungs = _climb(table, setting, chosen, design, released)
     known_nested = not (table.constraints or (table.label != "").any())
@@ -90,18 +93,14 @@ def _require_something_to_test(setting: Setting, levels: list[Level], has_occasi
     if not setting.outline.latent:
         raise ModelError("The ladder needs a factor, such as 'f =~ x1 + x2 + x3'.")
     if len(setting.sample.groups) < 2 and not has_occasions:
-        raise ModelError(
-            "The ladder needs two or more groups (group=) or occasions (occasions=), and has only one."
-        )
-    if not setting.with_means and any("scalar" in (level.name, *level.needs) for level in levels):
+        raise ModelError("The ladder needs two or more groups (group=) or occasions (occasions=), and has only one.")
+    if not setting.with_means and needs_means(levels):
         raise ModelError(
             "The scalar level needs means. Give sample_mean and leave meanstructure on, or pass levels=['metric']."
         )
 
 
-def _climb(
-    table: ParameterTable, setting: Setting, levels: list[Level], design: Design, released: Mask
-) -> list[Rung]:
+def _climb(table: ParameterTable, setting: Setting, levels: list[Level], design: Design, released: Mask) -> list[Rung]:
     rungs: list[Rung] = []
     imposed: set[str] = set()
     for level in levels:
@@ -116,9 +115,7 @@ def _climb(
     return rungs
 
 
-def _rung(
-    level: Level, table: ParameterTable, setting: Setting, classes: Integers, origin: Floats | None
-) -> Rung:
+def _rung(level: Level, table: ParameterTable, setting: Setting, classes: Integers, origin: Floats | None) -> Rung:
     fit = MultiGroupModel(setting.outline)
     try:
         fit.fit_table(table, setting, origin)

@@ -1,5 +1,6 @@
 """The ladder's verdict in plain words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ def conclusion(
     partial: str,
     culprit: str,
 ) -> list[str]:
-    """`steps` has every rule's decisions; `partial` names the parameters that were left free, and `culprit` the worst of a rejected step."""
+    """`steps` has every rule's decisions, `partial` names what was left free, and `culprit` what strains most."""
     verdicts, reached = cumulative(steps[rule]), highest(levels, steps[rule])
     sentences = []
     if reached:
@@ -46,7 +47,9 @@ def conclusion(
         if verdict == HOLDS and level.is_structural:
             sentences.append(f"The {level.meaning} do not differ significantly.")
         elif verdict != HOLDS:
-            sentences.append(_stop(level, record, verdict, reached) + culprit * (verdict == REJECTED))
+            sentences.append(
+                _stop(level, record, verdict, reached) + culprit * (verdict == REJECTED or math.isnan(record["chisq"]))
+            )
             break
     return sentences + _disagreements(levels, steps)
 
@@ -62,7 +65,7 @@ def _stop(level: Level, record: Mapping[str, Any], verdict: str | None, reached:
         )
     implied = [name for name in level.needs if not reached or name not in (*reached.needs, reached.name)]
     if implied:
-        return f"The {level.name} step is rejected. It also adds {listing(implied)} invariance: add that level to tell which fails."
+        return f"The {level.name} step is rejected. It includes {listing(implied)}: add that level to see which fails."
     if level.is_structural:
         return f"The {level.meaning} differ significantly."
     return f"The {level.name} step is rejected. {_NOT_SUPPORTED[level.name]}"

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ...arrays import diagonal
 from ...engine.identification import RIDGE
 from ...engine.score_tests import one_at_a_time
 from ...engine.start import linearized_misfit, project
-from ...engine.structure import diagonal
 from ...model.description import group_frame
 from ...model.estimates import cell_errors, wald_columns
 from ...model.frames import long_frame
@@ -62,7 +62,7 @@ def suspects(rung: Rung) -> pd.DataFrame | None:
     if not (projection := project(problem, rung.origin)):
         return None
     x, implied = projection.averaged + projection.step.direction, projection.implied
-    misfit = linearized_misfit(problem, implied, projection.metric.precision, rung.origin - problem.cells(x))
+    misfit = linearized_misfit(problem, implied, rung.origin - problem.cells(x))
     inverse = projection.information.factor(RIDGE, projection.tangent, projection.step.held).inverse()
     chisq, epc = one_at_a_time(
         misfit, implied.derivatives(problem.slots), inverse, implied.derivatives(problem.structure)

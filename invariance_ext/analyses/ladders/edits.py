@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Integers, Mask
+from ...arrays import Floats, Integers, Mask, diagonal
 from ...engine.start import rescaled
-from ...engine.structure import diagonal
 from ...model.solution import Solution
 from ...table.occasions import Design, Family
 from ...table.parameters import ParameterTable, Row
@@ -47,13 +46,11 @@ def constrained(table: ParameterTable, level: Level, design: Design, classes: In
     freed = np.zeros_like(table.free)
     for family in design.families:
         anchoring = anchoring_of(table, family, level.kind)
-        linked = family.cells(classes >= 0, anchoring.rows[:, :-1]).any(axis=1)
+        linked: Mask = family.cells(classes >= 0, anchoring.rows[:, :-1]).any(axis=1)
         if not linked.any():
             continue
         linked[np.argmax(linked * (1 + anchoring.is_set))] = False
-        group, occasion, column = np.nonzero(
-            (anchoring.setter & linked[:, None]).reshape(-1, *anchoring.rows.shape)
-        )
+        group, occasion, column = np.nonzero((anchoring.setter & linked[:, None]).reshape(-1, *anchoring.rows.shape))
         freed[group, anchoring.rows[occasion, column]] = True
         for factor, groups in zip(family.factors, linked.reshape(table.n_groups, -1).T, strict=True):
             table = table.without_averages(factor, level.kind, groups)

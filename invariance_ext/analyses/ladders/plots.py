@@ -14,10 +14,7 @@ _MOST_COLUMNS = 4
 def ladder_figure(table: pd.DataFrame, means: pd.DataFrame | None, means_hold: bool) -> Figure:
     panels: list[tuple[str, pd.DataFrame, list[object]]] = []
     if means is not None and means["group"].nunique() > 1:
-        panels = [
-            (str(factor), rows, rows["group"].tolist())
-            for factor, rows in means.groupby("factor", sort=False)
-        ]
+        panels = [(str(factor), rows, rows["group"].tolist()) for factor, rows in means.groupby("factor", sort=False)]
     elif means is not None:
         panels = [("Factor means", means, means["factor"].tolist())]
     columns = min(1 + len(panels), _MOST_COLUMNS)
@@ -27,8 +24,7 @@ def ladder_figure(table: pd.DataFrame, means: pd.DataFrame | None, means_hold: b
     steps = table[1:]
     axes = figure.add_subplot(rows, columns, 1)
     labels = [
-        f"{level}\n({verdict or 'no verdict'})"
-        for level, verdict in zip(steps["level"], steps["verdict"], strict=True)
+        f"{level}\n({verdict or 'no verdict'})" for level, verdict in zip(steps["level"], steps["verdict"], strict=True)
     ]
     _intervals(axes, labels, steps[["rmsea_d", "rmsea_d_ci_lower", "rmsea_d_ci_upper"]])
     axes.set(title="Misfit added by each step", xlabel="RMSEA of the difference, 90% interval")
@@ -36,9 +32,7 @@ def ladder_figure(table: pd.DataFrame, means: pd.DataFrame | None, means_hold: b
         axes = figure.add_subplot(rows, columns, at)
         _intervals(axes, names, estimates[["est", "ci_lower", "ci_upper"]])
         axes.set_title(title, parse_math=False)
-        axes.set_xlabel(
-            "Latent mean, 95% interval" + "\n(scalar invariance not established)" * (not means_hold)
-        )
+        axes.set_xlabel("Latent mean, 95% interval" + "\n(scalar invariance not established)" * (not means_hold))
     return figure
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Mask
 from ...table.occasions import Design
-from ...table.parameters import ParameterTable
+from ...table.parameters import ParameterTable, Row
 from .edits import anchoring_of
 
 
@@ -33,3 +33,11 @@ def tied_from_the_start(table: ParameterTable, design: Design) -> Mask:
             if anchoring.is_set.sum() == 1 and family.cells(tied, rows).any(axis=0).sum() == 1:
                 tied[:, rows[rows >= 0]] = False
     return tied
+
+
+def intercepts_left_behind(table: ParameterTable, released: Mask) -> Mask:
+    """Intercepts that stay equal although their item's loading is released."""
+    left = np.zeros_like(released)
+    for row in np.flatnonzero(released.any(axis=0) & (table.kinds == "loadings")):
+        left[:, table.positions[Row(table.rows[row].rhs, "~1")]] |= released[:, row]
+    return left & ~released & (table.kinds == "intercepts")

@@ -121,16 +121,12 @@ class Ladder(Result):
         """The misfit that each step adds, and the latent means."""
         from .plots import ladder_figure
 
-        return ladder_figure(
-            self.table, self.latent_means if self._rung_with_means() else None, self._means_hold()
-        )
+        return ladder_figure(self.table, self.latent_means if self._rung_with_means() else None, self._means_hold())
 
     def sections(self) -> list[Section]:
         setting = self.fits["configural"].solution.setting
         sections = [Section("Read first", tuple(self.problems))] if self.problems else []
-        table = self.table.assign(
-            **{name: self.table[name].astype("Int64") for name in ("npar", "df", "df_diff")}
-        )
+        table = self.table.assign(**{name: self.table[name].astype("Int64") for name in ("npar", "df", "df_diff")})
         ends = zip(table["rmsea_d_ci_lower"], table["rmsea_d_ci_upper"], strict=True)
         intervals = ["" if pd.isna(lower) else f"{lower:.3f} to {upper:.3f}" for lower, upper in ends]
         by_level = {rung.level.name: rung.solution.group_chisq for rung in self._rungs if rung.solution}
@@ -153,9 +149,7 @@ class Ladder(Result):
         return sections
 
     def _rung_with_means(self) -> Rung | None:
-        return next(
-            (rung for rung in self._rungs if rung.level.name in ("scalar", "strict") and rung.solution), None
-        )
+        return next((rung for rung in self._rungs if rung.level.name in ("scalar", "strict") and rung.solution), None)
 
     def _means_hold(self) -> bool:
         return self.level in ("scalar", "strict")
@@ -169,7 +163,7 @@ class Ladder(Result):
         return self.suspects[self.suspects["level"].isin(doubted)].groupby("level").head(_SUSPECTS_SHOWN)
 
     def _suspect_sections(self) -> list[Section]:
-        prose = "The misfit that releasing one equality would remove, and the expected change. These rank; they are not tests."
+        prose = "The misfit that releasing one equality would remove, and its expected change. A ranking, not a test."
         frame = self._doubted_suspects()
         return [Section("Where the rejected steps strain most", (prose,), frame)] if len(frame) else []
 
@@ -181,7 +175,7 @@ class Ladder(Result):
         if stop and len(worst := self.suspects[self.suspects["level"] == self._levels[stop].name]):
             first = worst.iloc[0]
             where = f" in group {first['group']}" * (len(groups) > 1)
-            culprit = f" Its largest strain is on {Row(first['lhs'], first['op'], first['rhs'])}{where}."
+            culprit = f" The largest strain is on {Row(first['lhs'], first['op'], first['rhs'])}{where}."
         return conclusion(self._levels, self._records, self._steps, self.rule, partial, culprit)
 
     def __repr__(self) -> str:

@@ -28,9 +28,7 @@ class Judge:
     def rejects(self, rule: str, level: Level, record: Record) -> bool | None:
         """None if there is nothing to judge by."""
         if level.name == "configural":
-            adequate = (
-                record["cfi"] >= LEAST_CFI and min(record["rmsea"], record["srmr"]) <= MOST_RESIDUAL_INDEX
-            )
+            adequate = record["cfi"] >= LEAST_CFI and min(record["rmsea"], record["srmr"]) <= MOST_RESIDUAL_INDEX
             return None if np.isnan(record["chisq"]) else not adequate
         if np.isnan(record["df_diff"]):
             return None
@@ -39,9 +37,7 @@ class Judge:
 
     def steps(self, rule: str, levels: Sequence[Level], records: Sequence[Record]) -> list[str | None]:
         """Each step on its own."""
-        rejections = (
-            self.rejects(rule, level, record) for level, record in zip(levels, records, strict=True)
-        )
+        rejections = (self.rejects(rule, level, record) for level, record in zip(levels, records, strict=True))
         return [None if rejected is None else REJECTED if rejected else HOLDS for rejected in rejections]
 
 
@@ -70,9 +66,7 @@ def _cheung_rensvold(judge: Judge, level: Level, record: Record) -> bool:
 
 def _chen(judge: Judge, level: Level, record: Record) -> bool:
     small = judge.sizes.sum() <= _CHEN_SMALL_SAMPLE and judge.sizes.min() < judge.sizes.max()
-    cfi, rmsea, srmr_loadings, srmr_others = (
-        (0.005, 0.010, 0.025, 0.005) if small else (0.010, 0.015, 0.030, 0.010)
-    )
+    cfi, rmsea, srmr_loadings, srmr_others = (0.005, 0.010, 0.025, 0.005) if small else (0.010, 0.015, 0.030, 0.010)
     srmr = srmr_loadings if level.name == "metric" else srmr_others
     return record["cfi_diff"] <= -cfi and (record["rmsea_diff"] >= rmsea or record["srmr_diff"] >= srmr)
 

@@ -59,9 +59,7 @@ def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
         else:
             test = difference(before.solution, rung.solution, known_nested)
         tested = not np.isnan(test["df_diff"])
-        changes = {
-            f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING
-        }
+        changes = {f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING}
         records.append(record | test | changes)
     return records
 

@@ -1,0 +1,122 @@
+"""Commands in a model string, and the command line."""
+
+import json
+import sys
+
+import pytest
+from datasets import THREE_FACTORS, THREE_WAVES, panel, schools
+
+import invariance_ext as ie
+from invariance_ext import cli
+
+
+@pytest.fixture
+def invariance(tmp_path, monkeypatch, capsys):
+    """Runs the command line in a folder with model.txt and data.csv; gives the exit code and both outputs."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.txt").write_text(THREE_FACTORS)
+    schools().to_csv("data.csv", index=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["invariance", *arguments])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_run_gives_one_result_for_each_command():
+    text = (
+        THREE_FACTORS
+        + "\nGROUP(school)\nLADDER(configural, metric, scalar,\n  group_partial=['x3~1'])\nFIT(std_lv=true)"
+    )
+    ladder, fit = ie.run(text, schools()).results
+    assert list(ladder.table["df"]) == [48, 54, 59]
+    assert fit.groups == ["Pasteur", "Grant-White"]
+    assert fit.parameter_estimates()["se"][0] > 0
+
+
+def test_run_without_commands_fits_once_and_writes_only_when_asked(tmp_path):
+    assert ie.run(THREE_FACTORS, schools()).files == []
+    run = ie.run(THREE_FACTORS, schools(), output_dir=tmp_path / "out")
+    assert "85.306 on 24 df" in run.files[0].read_text()
+
+
+def test_occasions_in_a_command():
+    run = ie.run(THREE_WAVES + "\nLADDER(occasions={f: [f1, f2, f3]})", panel())
+    assert list(run.results[0].table["df_diff"][1:]) == [6, 6, 8]
+
+
+def test_functions_honour_commands_and_do_not_skip_them_silently():
+    text = THREE_FACTORS + "\nGROUP(school)\nLADDER(metric)"
+    assert len(ie.ladder(text, schools()).table) == 2
+    with pytest.warns(ie.FitWarning, match="LADDER command is not run here"):
+        assert len(ie.cfa(text, schools()).groups) == 2
+    with pytest.raises(ie.ModelError, match=r"group is \['school'\] here, but 'sex'"):
+        ie.ladder(text, schools(), group="sex")
+
+
+def test_ladder_command(invariance):
+    code, output, errors = invariance("ladder", "model.txt", "data.csv", "--group", "school")
+    assert (code, errors) == (0, "")
+    assert output.strip() == ie.ladder(THREE_FACTORS, schools(), group="school").summary()
+
+
+def test_options_reach_the_analysis(invariance):
+    options = (
+        "--group sex --group-label 2 --group-label 1 --group-equal loadings,intercepts --group-partial x3~1 --std-lv"
+    )
+    expected = ie.cfa(
+        THREE_FACTORS,
+        schools(),
+        group="sex",
+        group_label=[2, 1],
+        group_equal=["loadings", "intercepts"],
+        group_partial=["x3~1"],
+        std_lv=True,
+    )
+    assert invariance("fit", "model.txt", "data.csv", *options.split())[1].strip() == expected.summary()
+
+
+def test_occasions_and_run_on_the_command_line(invariance, tmp_path):
+    panel().to_csv("data.csv", index=False)
+    (tmp_path / "model.txt").write_text(THREE_WAVES)
+    (tmp_path / "study.txt").write_text(THREE_WAVES + "\nLADDER(metric, scalar, occasions=[f1, f2, f3])")
+    direct = invariance("ladder", "model.txt", "data.csv", "--occasions", "f1,f2,f3", "--levels", "metric,scalar")
+    assert "scalar invariance holds" in direct[1]
+    assert invariance("run", "study.txt", "data.csv") == direct
+
+
+def test_output_files(invariance, tmp_path):
+    for name in ("out.json", "out.html", "out.txt"):
+        _, output, _ = invariance("ladder", "model.txt", "data.csv", "--group", "school", "--output", name)
+    assert (tmp_path / "out.txt").read_text() == output
+    assert "124.044" in (tmp_path / "out.html").read_text()
+    assert json.loads((tmp_path / "out.json").read_text())[1]["table"][1]["chisq"] == pytest.approx(124.0435)
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("ladder model.txt data.csv --group shool", "Did you mean 'school'"),
+        ("ladder model.txt none.csv --group school", "Cannot read none.csv"),
+        ("ladder none.txt data.csv", "Cannot read none.txt"),
+        ("ladder data.csv model.txt", "line 1"),
+        ("fit model.txt data.csv --output ./model.txt", "will not be overwritten"),
+        ("fit model.txt data.csv --output out.pdf", "the formats are"),
+        ("fit model.txt data.csv --output none/out.txt", "no folder"),
+    ],
+)
+def test_bad_input_gets_a_message(invariance, tmp_path, arguments, message):
+    code, output, errors = invariance(*arguments.split())
+    assert (code, output) == (2, "")
+    assert message in errors
+    assert (tmp_path / "model.txt").read_text() == THREE_FACTORS
+
+
+def test_warnings_go_to_standard_error(invariance, tmp_path):
+    (tmp_path / "model.txt").write_text("f =~ x4 + x5 + x7")
+    code, _, errors = invariance("fit", "model.txt", "data.csv")
+    assert (code, errors) == (0, "Warning: Negative variance: x4 ~~ x4.\n")
