@@ -15,6 +15,7 @@ from .errors import (
 if TYPE_CHECKING:
     from .analyses.ladders.climb import ladder
     from .analyses.ladders.result import Ladder
+    from .analyses.screening import Screening, screen
     from .commands import Run, run
     from .model.fitting import cfa, growth, sem
     from .model.multigroup import MultiGroupModel, compare
@@ -24,11 +25,13 @@ _HOMES = {
     "Ladder": "analyses.ladders.result",
     "MultiGroupModel": "model.multigroup",
     "Run": "commands",
+    "Screening": "analyses.screening",
     "cfa": "model.fitting",
     "compare": "model.multigroup",
     "growth": "model.fitting",
     "ladder": "analyses.ladders.climb",
     "run": "commands",
+    "screen": "analyses.screening",
     "sem": "model.fitting",
 }
 
@@ -41,12 +44,14 @@ __all__ = [
     "ModelSyntaxError",
     "MultiGroupModel",
     "Run",
+    "Screening",
     "UnsupportedError",
     "cfa",
     "compare",
     "growth",
     "ladder",
     "run",
+    "screen",
     "sem",
 ]
 

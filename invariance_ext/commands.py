@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .data.files import Data, as_frame
+from .data.files import Data
 from .render.output import check_destination, write
 from .render.result import Result
 from .render.sections import Section
@@ -15,7 +15,11 @@ from .syntax.commands import analysis_commands
 from .syntax.reading import read_script
 
 # Imported on use, so that a syntax error does not wait for semopy.
-_FUNCTIONS = {"FIT": ("model.fitting", "sem"), "LADDER": ("analyses.ladders.climb", "ladder")}
+_FUNCTIONS = {
+    "FIT": ("model.fitting", "sem"),
+    "LADDER": ("analyses.ladders.climb", "ladder"),
+    "SCREEN": ("analyses.screening", "screen"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,8 +65,7 @@ def run(
     inputs += [Path(data)] if isinstance(data, str | PathLike) else []
     for file in files:
         check_destination(file, inputs)
-    frame = None if data is None else as_frame(data)
-    results = [analysis(name)(job, frame, **options) for name, job in jobs]
+    results = [analysis(name)(job, data, **options) for name, job in jobs]
     for result, file in zip(results, files, strict=False):
         write(result.sections(), file)
     return Run(results, files)

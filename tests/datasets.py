@@ -51,3 +51,24 @@ def panel(n=400, seed=1):
         items = 2 + factor * [1, 0.8, 0.9, 0.7] + specific + random.normal(0, 0.5, (n, 4))
         columns |= {f"{item}{wave + 1}": values for item, values in zip("abcd", items.T, strict=True)}
     return pd.DataFrame(columns)
+
+
+def sampled(seed=3):
+    """Skewed answers from pupils in 40 schools in each of three countries, with weights, strata and a covariate."""
+    random = np.random.default_rng(seed)
+    school = np.arange(120).repeat(random.integers(5, 12, 120))
+    n, age = len(school), random.normal(15, 1, len(school))
+    factor = random.normal(0, 0.5, 120)[school] + random.gamma(2, 0.6, n) + 0.3 * (age - 15) + school // 40 / 5
+    noise = random.standard_t(5, (n, 6)) * 0.5 + np.outer(random.normal(size=n), [0, 0.3, 0.3, 0, 0, 0])
+    data = pd.DataFrame(3 + np.outer(factor, [0.8, 0.7, 0.6, 0.75, 0.65, 0.5]) + noise).add_prefix("y")
+    design = {"school": school % 40, "stratum": school % 40 // 2, "half": school % 2, "weight": random.gamma(4, 25, n)}
+    return data.assign(age=age, country=np.array(["AT", "BE", "CZ"])[school // 40], **design)
+
+
+def incomplete():
+    """The same with values missing at random: more often for those who score high on y0."""
+    data, random = sampled(), np.random.default_rng(4)
+    chance = np.where(data["y0"] > data["y0"].median(), 0.25, 0.05)
+    for name in ("y1", "y2", "y3", "y4", "y5"):
+        data[name] = data[name].mask(random.random(len(data)) < chance)
+    return data.assign(age=data["age"].mask(random.random(len(data)) < 0.04))

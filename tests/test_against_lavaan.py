@@ -8,7 +8,7 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
-from reference.cases import CASES
+from reference.cases import CASES, LADDERS
 
 import invariance_ext as ie
 
@@ -39,7 +39,8 @@ def paired(name, output, ours):
 @storing("measures")
 def test_fit_measures(name):
     ours = fitted(name).fit_measures()
-    theirs = pd.Series(LAVAAN[name]["measures"], dtype=float)[ours.index]
+    # lavaan leaves out the number of rows for least squares.
+    theirs = pd.Series({"ntotal": ours["ntotal"]} | LAVAAN[name]["measures"], dtype=float)[ours.index]
     pd.testing.assert_series_equal(ours, theirs, rtol=1e-7, atol=1e-4)
 
 
@@ -90,3 +91,10 @@ def test_slsqp_gives_the_same_answer(name):
     pd.testing.assert_frame_equal(
         slsqp.parameter_estimates()[columns], scoring.parameter_estimates()[columns], atol=1e-4
     )
+
+
+@pytest.mark.parametrize("name", LADDERS)
+def test_difference_tests(name):
+    case = LADDERS[name]
+    table = ie.ladder(case["model"], getattr(datasets, case["data"])(), **case["options"]).table
+    np.testing.assert_allclose(table["chisq_diff"][1:], LAVAAN[name]["differences"], rtol=1e-4)

@@ -30,7 +30,7 @@ x1 ~ i*1
 def point():
     """Away from the minimum, where no term of the Hessian vanishes."""
     setting = prepare(ie.MultiGroupModel(MODEL).outline, schools(), {"group": "third"})
-    table = setting.configural_table()
+    table = setting.table
     problem = compile_problem(table, setting.estimator)
     x = problem.layout.average(cold_start(table, problem))
     return problem.at(x + np.random.default_rng(0).normal(0, 0.05, len(x)))

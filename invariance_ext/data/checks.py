@@ -3,45 +3,82 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Floats, Integers, Mask, diagonal, outer
 from ..errors import DataError, listing
-from .sample import Sample
+from .numbers import row_name
+from .sample import Rows, Sample, within
 
 _LEAST_EIGENVALUE = 1e-10
 _LEAST_RELATIVE_SD = 1e-12
+_LEAST_TOGETHER = 3
+# Fourth powers of anything larger overflow.
+_LARGEST = 1e70
+
+
+def check_finite(
+    values: Floats,
+    variables: Sequence[str],
+    groups: Sequence[Hashable],
+    group: Integers,
+    source: pd.DataFrame,
+    rows: Integers,
+) -> None:
+    if (infinite := np.abs(values) > _LARGEST).any():
+        row, item = np.argwhere(infinite)[0]
+        raise DataError(
+            f"'{variables[item]}' is infinite in {row_name(source, rows[row])}{within(groups, group[row])}."
+        )
 
 
 def check_sizes(
-    variables: Sequence[str],
-    groups: Sequence[Hashable],
-    values: Floats,
-    codes: Integers,
-    n: Integers,
-    measured: Mask,
+    variables: Sequence[str], groups: Sequence[Hashable], n: Integers, measured: Mask, gaps: Integers, present: Integers
 ) -> None:
-    def within(group: int) -> str:
-        return f" in group {groups[group]}" if len(groups) > 1 else ""
-
-    if (infinite := np.isinf(values) & (codes >= 0)[:, None]).any():
-        row, item = np.argwhere(infinite)[0]
-        raise DataError(f"'{variables[item]}' is infinite in data row {row + 1}{within(codes[row])}.")
+    """`gaps` (G, p) counts the missing values among the `present` rows, of which `n` are usable."""
     needed = measured.sum(axis=1) + 1
-    for group in np.flatnonzero(n < needed)[:1]:
-        gaps = np.isnan(values[codes == group]).sum(axis=0)
-        message = f"There are {n[group]} complete rows{within(group)}, and the model needs at least {needed[group]}."
-        if gaps.any():
-            message += f" '{variables[gaps.argmax()]}' is missing in {gaps.max()} of {(codes == group).sum()} rows."
+    for group in np.flatnonzero((n < needed) | (needed == 1))[:1]:
+        if needed[group] == 1:
+            raise DataError(f"No item has any answer{within(groups, group)}. group_label chooses the groups.")
+        message = (
+            f"There are {n[group]} usable rows{within(groups, group)}, and the model needs at least {needed[group]}."
+        )
+        if gaps[group].any():
+            message += (
+                f" '{variables[gaps[group].argmax()]}' is missing in {gaps[group].max()} of {present[group]} rows."
+            )
         if len(groups) > 1:
             message += f" {(n < needed).sum()} of {len(groups)} groups are too small; group_label chooses the groups."
         raise DataError(message)
+
+
+def check_sample(sample: Sample) -> None:
+    if sample.rows and sample.rows.has_gaps:
+        _check_coverage(sample, sample.rows)
+    else:
+        check_moments(sample)
+
+
+def _check_coverage(sample: Sample, rows: Rows) -> None:
+    """With missing values, every variance and covariance needs rows to be estimated from."""
+    names = sample.variables
+    for group, part in enumerate(np.split(rows.values, np.bincount(rows.group).cumsum()[:-1])):
+        seen, has, where = ~np.isnan(part) * 1.0, sample.measured[group], within(sample.groups, group)
+        for item in np.flatnonzero(has & ~(np.fmax.reduce(part) > np.fmin.reduce(part)))[:1]:
+            raise DataError(f"'{names[item]}' has no {'variance' if seen[:, item].any() else 'values'}{where}.")
+        together = seen.T @ seen
+        for first, second in np.argwhere(outer(has, has) & (together < _LEAST_TOGETHER))[:1]:
+            raise DataError(
+                f"'{names[first]}' and '{names[second]}' are answered together in {together[first, second]:.0f} rows{where}, "
+                "too few to estimate their covariance."
+            )
 
 
 def check_moments(sample: Sample) -> None:
     variances = diagonal(sample.cov)
     constant = ~(variances > (_LEAST_RELATIVE_SD * sample.mean) ** 2)
     for group, item in np.argwhere(constant)[:1]:
-        raise DataError(f"'{sample.variables[item]}' has no variance{sample.within(group)}.")
+        raise DataError(f"'{sample.variables[item]}' has no variance{within(sample.groups, group)}.")
     sd = np.sqrt(variances)
     correlations = sample.cov / outer(sd, sd)
     for group in np.flatnonzero(np.linalg.eigvalsh(correlations)[:, 0] < _LEAST_EIGENVALUE)[:1]:
@@ -49,5 +86,9 @@ def check_moments(sample: Sample) -> None:
         weights = np.abs(vectors[:, 0])
         names = listing(f"'{name}'" for name, weight in zip(sample.variables, weights, strict=True) if weight > 1e-4)
         if roots[0] < -_LEAST_EIGENVALUE:
-            raise DataError(f"The covariances of {names}{sample.within(group)} are impossible (not positive definite).")
-        raise DataError(f"{names} are collinear{sample.within(group)}: one is a copy or a weighted sum of the others.")
+            raise DataError(
+                f"The covariances of {names}{within(sample.groups, group)} are impossible (not positive definite)."
+            )
+        raise DataError(
+            f"{names} are collinear{within(sample.groups, group)}: one is a copy or a weighted sum of the others."
+        )

@@ -1,23 +1,172 @@
-"""Reads a data file into a frame."""
+"""Reads the wanted columns of a data file. Each format has one library."""
 
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ..errors import DataError
+from ..errors import DataError, InvarianceError, listing, suggestion
+from ..options import Options
+from .columns import folded
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
 
+# Keys of DataFrame.attrs: each column's value labels, and the names of all the file's columns.
+VALUE_LABELS, ALL_COLUMNS = "invariance_ext.value_labels", "invariance_ext.all_columns"
+_ROWS_ABOVE_HEADER = 100
 
-def as_frame(data: Data) -> pd.DataFrame:
+
+@dataclass(frozen=True)
+class Wanted:
+    names: Sequence[Hashable]
+    prefix: str | None = None  # of further columns, as for replicate weights
+
+    def among(self, columns: Iterable[Hashable]) -> list[Any]:
+        names = set(map(folded, self.names))
+        return [
+            one
+            for one in columns
+            if folded(one) in names or (self.prefix and folded(one).startswith(folded(self.prefix)))
+        ]
+
+
+def as_frame(data: Data, wanted: Wanted, options: Options) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if not isinstance(data, str | PathLike):
         raise DataError(f"data must be a pandas DataFrame or the path of a file, not {type(data).__name__}.")
+    path = Path(data).expanduser()
+    if not path.is_file():
+        raise DataError(f"Cannot read {data}: there is no such file.")
+    if (suffix := path.suffix.lower()) not in _READERS:
+        raise DataError(f"Cannot read {data}: the formats are {listing(_READERS, len(_READERS))}.")
+    if options.sheet is not None and _READERS[suffix] is not _spreadsheet:
+        raise DataError(f"sheet applies to spreadsheets, and {data} is not one.")
     try:
-        # 'NA' is a country code as well as a missing value, so it is left for the reader of each column.
-        return pd.read_csv(Path(data), keep_default_na=False, na_values=[""], low_memory=False)
-    except (OSError, ValueError) as error:
+        return _READERS[suffix](path, wanted, options)
+    except InvarianceError:
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
         raise DataError(f"Cannot read {data}: {error}") from None
+
+
+def _header_row(scores: Sequence[int]) -> int:
+    """The first row that names most of the wanted columns; titles and blank rows may stand above it."""
+    return max(range(len(scores)), key=scores.__getitem__, default=0)
+
+
+def _text(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
+    import charset_normalizer
+    import clevercsv
+    import pyarrow
+    from pyarrow import csv
+
+    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
+    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=10).best()
+    if decoded is None:
+        raise DataError(f"Cannot read {path} as {listing(encodings)}: name its encoding with encoding=.")
+    text = str(decoded)
+    lines = text[:2_000_000].splitlines(keepends=True)[: 2 * _ROWS_ABOVE_HEADER]
+    mentions = [re.compile(rf"(?<![\w.]){re.escape(folded(name))}(?![\w.])") for name in wanted.names]
+    scores = [bool(line.strip()) + sum(bool(one.search(folded(line))) for one in mentions) for line in lines]
+    header = _header_row(scores[:_ROWS_ABOVE_HEADER])
+    dialect = clevercsv.Sniffer().sniff("".join(lines[header : header + 20]), delimiters=list(",;\t| "))
+    delimiter = (dialect and dialect.delimiter) or ","
+    ragged = []
+
+    def on_ragged_row(row: Any) -> str:
+        ragged.extend([row] * bool(row.text.strip(f"{delimiter} \t\x1a")))
+        return "skip"
+
+    def read(content: str, columns: list[str] | None) -> Any:
+        parsing = csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char=(dialect and dialect.quotechar) or '"',
+            newlines_in_values=True,
+            invalid_row_handler=on_ragged_row,
+        )
+        # 'NA' is a country code as well as a missing value, so it is left for the reader of each column.
+        converting = csv.ConvertOptions(include_columns=columns, null_values=[""], strings_can_be_null=True)
+        return csv.read_csv(
+            pyarrow.py_buffer(f"{content}\n".encode()), csv.ReadOptions(use_threads=False), parsing, converting
+        )
+
+    columns = read("".join(lines[header : header + 1]), None).column_names
+    # The first column tells a blank row from a person who answered nothing.
+    chosen = list(dict.fromkeys([columns[0], *wanted.among(columns)]))
+    repeated = any(columns.count(name) > 1 for name in chosen)
+    frame = read(text[sum(map(len, lines[:header])) :], None if repeated else chosen).to_pandas()
+    if ragged:
+        raise DataError(
+            f"Data row {ragged[0].number - 1} of {path} has {ragged[0].actual_columns} fields separated by {delimiter!r}, "
+            f"but the header has {len(columns)}: {ragged[0].text[:80]!r}"
+        )
+    return _described(frame.dropna(how="all"), columns)
+
+
+def _spreadsheet(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
+    sheets = pd.read_excel(
+        path, None, header=None, engine="calamine", dtype=object, keep_default_na=False, na_values=[""]
+    )
+    if options.sheet is not None:
+        if options.sheet not in sheets:
+            hint = suggestion(options.sheet, sheets) or f" The sheets are {listing(sheets)}."
+            raise DataError(f"{path} has no sheet {options.sheet!r}.{hint}")
+        sheets = {name: sheet for name, sheet in sheets.items() if name == options.sheet}
+    scores = {
+        name: [len(set(wanted.among(row))) + pd.notna(row).any() for row in sheet.head(_ROWS_ABOVE_HEADER).to_numpy()]
+        for name, sheet in sheets.items()
+    }
+    best = max(max(of_sheet, default=0) for of_sheet in scores.values())
+    first, *others = (name for name in sheets if max(scores[name], default=0) == best)
+    if others and best > 1:
+        raise DataError(
+            f"The sheets {listing([first, *others])} of {path} all have these columns: choose one with sheet=."
+        )
+    if not best:
+        raise DataError(f"{path} is empty.")
+    header, sheet = _header_row(scores[first]), sheets[first]
+    frame = sheet.iloc[header + 1 :].set_axis(sheet.iloc[header].fillna("").tolist(), axis=1)
+    return frame.reset_index(drop=True).dropna(how="all").infer_objects()
+
+
+def _labelled(function: str) -> Callable[[Path, Wanted, Options], pd.DataFrame]:
+    """SPSS, Stata and SAS. Declared missing codes arrive as missing, and all other values as their codes."""
+
+    def read(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
+        import pyreadstat
+
+        reader = getattr(pyreadstat, function)
+        columns = reader(str(path), metadataonly=True, encoding=options.encoding)[1].column_names
+        frame, meta = reader(str(path), usecols=wanted.among(columns) or columns[:1], encoding=options.encoding)
+        frame.attrs[VALUE_LABELS] = {folded(name): labels for name, labels in meta.variable_value_labels.items()}
+        return _described(frame, columns)
+
+    return read
+
+
+def _parquet(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    columns = parquet.read_schema(path).names
+    return _described(pd.read_parquet(path, columns=wanted.among(columns)), columns)
+
+
+def _described(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    frame.attrs[ALL_COLUMNS] = tuple(columns)
+    return frame
+
+
+_READERS: dict[str, Callable[[Path, Wanted, Options], pd.DataFrame]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat"), _text),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _spreadsheet),
+    **dict.fromkeys((".sav", ".zsav"), _labelled("read_sav")),
+    ".dta": _labelled("read_dta"),
+    ".sas7bdat": _labelled("read_sas7bdat"),
+    ".xpt": _labelled("read_xport"),
+    ".parquet": _parquet,
+}

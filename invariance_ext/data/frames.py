@@ -1,55 +1,73 @@
 """Builds a sample from rows of data."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 
 from ..arrays import Floats, Integers, Mask
 from ..errors import DataError
 from ..options import Options
-from .checks import check_moments, check_sizes
-from .columns import locate, numbers
+from .checks import check_finite, check_sample, check_sizes
+from .cleaning import Cleaned
 from .grouping import group_codes, selected
-from .sample import Request, Sample
+from .sample import Request, Rows, Sample
+from .survey import survey_of
 
 
-def used_columns(frame: pd.DataFrame, request: Request, options: Options) -> pd.DataFrame:
-    """The model's variables and then the grouping columns, under the names that the user gave."""
-    if both := [name for name in options.group if name in request.variables]:
-        raise DataError(f"'{both[0]}' defines the groups, so it cannot also be a variable of the model.")
-    names = [*request.variables, *options.group]
-    return frame.take(locate(frame.columns, names, request.mentions), axis=1).set_axis(names, axis=1)
-
-
-def sample_from_frame(frame: pd.DataFrame, request: Request, options: Options) -> Sample:
-    frame, p = used_columns(frame, request, options), len(request.variables)
-    values = numbers(frame.iloc[:, :p])
-    codes, groups = group_codes(frame.iloc[:, p:])
+def sample_from_rows(data: Cleaned, request: Request, options: Options) -> Sample:
+    """With values missing under FIML, the moments are left for the estimator to fill in."""
+    codes, groups = group_codes(data, options)
     ungrouped = int((codes < 0).sum())
-    if ungrouped == len(frame):
-        raise DataError("No row of the data has a group." if len(frame) else "The data has no rows.")
+    if ungrouped == len(codes):
+        raise DataError("No row of the data has a group." if len(codes) else "The data has no rows.")
     if options.group_label:
-        codes, groups = selected(codes, groups, options.group_label)
-    measured = request.needed(len(groups))
-    usable = codes >= 0
-    if not measured.all():
-        values = np.where(measured[codes], values, 0.0)
-    complete = usable & ~np.isnan(values).any(axis=1)
-    n = np.bincount(codes[complete], minlength=len(groups))
-    incomplete = np.bincount(codes[usable], minlength=len(groups)) - n
-    check_sizes(request.variables, groups, values, codes, n, measured)
-    mean, cov = _moments(values, codes, complete, n)
-    cov += np.eye(p) * ~measured[:, None, :]
-    unselected = int((~usable).sum()) - ungrouped
-    sample = Sample(request.variables, groups, n, mean, cov, measured, True, frame, incomplete, ungrouped, unselected)
-    check_moments(sample)
+        codes, groups = selected(data, options, codes, groups)
+    rows = np.flatnonzero(codes >= 0)
+    rows = rows[np.argsort(codes[rows].astype(np.min_scalar_type(len(groups))), kind="stable")]
+    values, group, present = data.values[rows], codes[rows], np.bincount(codes[rows])
+    check_finite(values, request.variables, groups, group, data.source, rows)
+    missing, needed = np.isnan(values), request.needed(len(groups))
+    gaps = np.add.reduceat(missing, np.cumsum(present) - present, dtype=np.intp) if missing.any() else 0 * needed
+    unasked = needed & _never_asked(gaps == present[:, None], request)
+    measured, usable = needed & ~unasked, np.ones(len(rows), bool)
+    if gaps.any() or not measured.all():
+        values[~measured[group]] = np.nan
+        usable = _usable(missing, measured[group], request, options)
+        values, group, rows = values[usable], group[usable], rows[usable]
+    n = np.bincount(group, minlength=len(groups))
+    check_sizes(request.variables, groups, n, measured, gaps * measured, present)
+    survey, has_gaps = survey_of(data, rows, group, groups, options), bool((gaps * measured).any())
+    has_gaps = has_gaps and bool((np.isnan(values) & measured[group]).any())
+    mean, cov = moments_of(values, survey.weights if options.has_design else None, n, measured)
+    sample = Sample(request.variables, groups, n, mean, cov, measured, has_means=True)
+    dropped = present - n, ungrouped, len(codes) - ungrouped - int(present.sum())
+    sample = replace(
+        sample, rows=Rows(data.source, rows, group, values, survey, has_gaps, unasked, data.reversals, *dropped)
+    )
+    check_sample(sample)
     return sample
 
 
-def _moments(values: Floats, codes: Integers, complete: Mask, n: Integers) -> tuple[Floats, Floats]:
-    kept = np.flatnonzero(complete)
-    order = kept[np.argsort(codes[kept].astype(np.min_scalar_type(len(n))), kind="stable")]
-    rows, starts = values[order], np.cumsum(n) - n
-    mean = np.add.reduceat(rows, starts) / n[:, None]
-    rows -= mean.repeat(n, axis=0)
+def _never_asked(empty: Mask, request: Request) -> Mask:
+    """(G, p): items without an answer in some groups but not in all."""
+    return empty & ~empty.all(axis=0) & np.isin(request.variables, list(request.items))
+
+
+def _usable(missing: Mask, measured: Mask, request: Request, options: Options) -> Mask:
+    if options.missing == "listwise":
+        return ~(missing & measured).any(axis=1)
+    given = np.isin(request.variables, list(request.covariates)) & options.fixed_x
+    return ~(missing & measured & given).any(axis=1) & (~missing & measured).any(axis=1)
+
+
+def moments_of(values: Floats, weights: Floats | None, n: Integers, measured: Mask) -> tuple[Floats, Floats]:
+    """Weighted means and covariances of complete rows that are sorted by group."""
+    ends, means, covs = np.cumsum(n), [], []
     # One BLAS call for each group beats any batched form, because the groups differ in size.
-    return mean, np.array([part.T @ part for part in np.split(rows, starts[1:])]) / n[:, None, None]
+    for start, end, has in zip(ends - n, ends, measured, strict=True):
+        part = values[start:end] if has.all() else np.where(has, values[start:end], 0.0)
+        shares = np.full(len(part), 1 / len(part)) if weights is None else weights[start:end] / weights[start:end].sum()
+        means.append(shares @ part)
+        centred = (part - means[-1]) * np.sqrt(shares)[:, None]
+        covs.append(centred.T @ centred)
+    return np.array(means), np.array(covs) + np.eye(values.shape[1]) * ~measured[:, None, :]

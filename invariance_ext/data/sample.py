@@ -1,12 +1,12 @@
 """The data as every analysis sees it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers, Mask, sum_by
 from ..syntax.source import Position
 
 
@@ -17,11 +17,41 @@ class Request:
     variables: tuple[str, ...]
     mentions: Mapping[str, Position]  # where each is first named, for errors
     by_block: tuple[frozenset[str], ...]  # one set for every group, or one for each
+    items: frozenset[str]  # indicators, which a group may lack
+    covariates: frozenset[str]
 
     def needed(self, n_groups: int) -> Mask:
         """(G, p). With the wrong number of blocks every group gets all, and the model reports it."""
         needed = np.array([[name in block for name in self.variables] for block in self.by_block])
         return needed if len(needed) == n_groups else np.ones((n_groups, len(self.variables)), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The sampling design, by row."""
+
+    weights: Floats
+    cluster: Integers | None = None
+    stratum: Integers | None = None
+    ids_recur: bool = False  # some cluster's id occurs in several groups
+    replicates: Floats | None = None  # (R, N): changes in the weights whose squares add up to a variance
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The N rows that are used, sorted by group, and an account of the rest."""
+
+    source: pd.DataFrame  # the columns used, with all their rows
+    positions: Integers  # in `source`
+    group: Integers
+    values: Floats  # (N, p), with NaN for what is missing or not measured
+    survey: Survey
+    has_gaps: bool  # some measured value is missing
+    unasked: Mask  # (G, p)
+    reversals: Mapping[str, float]
+    incomplete: Integers  # (G,): rows dropped for missing values
+    ungrouped: int  # rows dropped for having no group
+    unselected: int  # rows of groups that group_label leaves out
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +65,14 @@ class Sample:
     cov: Floats  # (G, p, p), with divisor n
     measured: Mask  # (G, p)
     has_means: bool
-    frame: pd.DataFrame | None  # the columns used, with all their rows
-    incomplete: Integers  # (G,): rows dropped for missing values
-    ungrouped: int  # rows dropped for having no group
-    unselected: int  # rows of groups that group_label leaves out
+    rows: Rows | None = None  # None for summary statistics
 
-    def within(self, group: int) -> str:
-        """' in group X', for messages; nothing when there is one group."""
-        return f" in group {self.groups[group]}" if len(self.groups) > 1 else ""
+    @property
+    def total_weights(self) -> Floats:
+        """(G,): n, unless the weights are normalized over all groups."""
+        return self.n * 1.0 if self.rows is None else sum_by(self.rows.group, self.rows.survey.weights, len(self.n))
+
+
+def within(groups: Sequence[Hashable], group: int) -> str:
+    """' in group X', for messages; nothing when there is one group."""
+    return f" in group {groups[group]}" if len(groups) > 1 else ""

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..errors import DataError
+from ..errors import DataError, UnsupportedError
 from ..options import Options
 from .checks import check_moments
-from .columns import locate, numbers
+from .columns import locate
+from .numbers import numbers
 from .sample import Request, Sample
 
 
@@ -18,6 +19,10 @@ def sample_from_summaries(covs: Any, means: Any, sizes: Any, request: Request, o
     """Each is one group's, a list of them, or a mapping from group labels."""
     if options.group:
         raise DataError("With sample_cov the groups are its matrices: name them with group_label, not group.")
+    needs_rows = options.estimator in ("MLR", "MLM", "MLMV") or options.se == "bootstrap"
+    if needs_rows or options.missing_values or options.reverse:
+        what = "Weights, clusters, the bootstrap, recoding, and robust estimators"
+        raise UnsupportedError(f"{what} need rows of data, not summary statistics.")
     if sizes is None:
         raise DataError("sample_cov needs sample_nobs, the number of rows behind each matrix.")
     if isinstance(covs, Mapping):
@@ -40,12 +45,12 @@ def sample_from_summaries(covs: Any, means: Any, sizes: Any, request: Request, o
         if not (isinstance(n, int | float | np.number) and float(n).is_integer() and float(n) > len(names)):
             raise DataError(f"sample_nobs{where} must be a whole number above {len(names)}, not {n!r}.")
         # A covariance matrix is reported with divisor n - 1.
-        unbiased = options.sample_cov_rescale or options.likelihood == "wishart"
+        unbiased = options.sample_cov_rescale or options.counts_one_row_less
         cov[at][np.ix_(items, items)] = _matrix(covs[at], names, request, where) * (1 - unbiased / float(n))
         if has_means:
             mean[at, items] = _means(means[at], covs[at], names, request, where)
     n_rows = np.array(sizes, np.intp)
-    sample = Sample(request.variables, groups, n_rows, mean, cov, measured, has_means, None, 0 * n_rows, 0, 0)
+    sample = Sample(request.variables, groups, n_rows, mean, cov, measured, has_means)
     check_moments(sample)
     return sample
 

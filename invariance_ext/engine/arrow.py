@@ -117,9 +117,14 @@ class Inverse:
     @cached_property
     def blocks(self) -> Floats:
         """(G, Q, Q): the inverse among each group's slots."""
-        blocks = self.follows @ self.layout.spread_shared(self.shared) @ self.follows.mT
-        blocks[:, : self.layout.n_own, : self.layout.n_own] += self.own
-        return blocks
+        return self.follows @ self.layout.spread_shared(self.shared) @ self.follows.mT + self.padded_own
+
+    @property
+    def padded_own(self) -> Floats:
+        """(G, Q, Q)"""
+        padded = np.zeros((len(self.own), *(self.follows.shape[1],) * 2))
+        padded[:, : self.layout.n_own, : self.layout.n_own] = self.own
+        return padded
 
     @cached_property
     def variances(self) -> Floats:

@@ -30,6 +30,10 @@ class Discrepancy(ABC):
     def hessian(self, derivatives: Derivatives) -> Floats:
         """(G, Q, Q): second derivatives, as if the moments were linear in the parameters."""
 
+    @abstractmethod
+    def response(self, derivatives: Derivatives) -> Floats:
+        """(G, Q, d): how fast the gradient falls as the complete data's moments rise."""
+
 
 class Estimator(ABC):
     n: Floats  # (G,): what each group's discrepancy is multiplied by
@@ -40,6 +44,10 @@ class Estimator(ABC):
 
     @abstractmethod
     def of_groups(self, chosen: Mask) -> "Estimator": ...
+
+    def log_likelihood(self, moments: Moments, modelled: Mask, given: Mask) -> float:
+        """Of the `modelled` (G, p) variables, conditional on the `given`. NaN if there is no likelihood."""
+        return np.nan
 
 
 def inverse_and_logdet(cov: Floats) -> tuple[Floats, Floats]:

@@ -120,7 +120,7 @@ def guessed_cells(rough: Sketch, given: Floats, free: Mask, averaged: Mask, samp
     """
     structure, correlations = rough.structure, rough.correlations
     target, source, t = structure.target, structure.source, structure.n_variables
-    is_loading = rough.loadings.any(axis=0)
+    is_loading: Mask = rough.loadings.any(axis=0)
     by_target = target[:, None] == np.arange(t)
     factors_per_item = np.maximum((rough.loadings != 0) @ by_target.astype(float), 1)
     standardized = rough.loadings / np.sqrt(factors_per_item[:, target])

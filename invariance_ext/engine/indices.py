@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import optimize, special
 
-from ..arrays import Floats, Integers, Mask, diagonal, outer
+from ..arrays import Floats, Mask, diagonal, outer
 from .structure import Moments
 
 RMSEA_LEVEL = 0.90
@@ -21,18 +21,18 @@ def ratio(numerator: float, denominator: float) -> float:
 
 def cfi(excess: float, baseline_excess: float) -> float:
     """From each model's chi-square less its expected value."""
+    if math.isnan(excess + baseline_excess):
+        return math.nan
     worst = max(excess, baseline_excess, 0)
     return 1 - max(excess, 0) / worst if worst > 1e-9 else 1.0
-
-
-def tli(chisq: float, df: float, baseline_chisq: float, baseline_df: float) -> float:
-    return 1 - ratio((chisq - df) * baseline_df, (baseline_chisq - baseline_df) * df) if df > 0 else 1.0
 
 
 def rmsea(chisq: float, df: float, n_per_group: float) -> tuple[float, float, float]:
     """The estimate and its 90% interval, by inverting the noncentral chi-square (Steiger 1998)."""
     if df <= 0:
         return 0.0, 0.0, 0.0
+    if math.isnan(chisq):
+        return math.nan, math.nan, math.nan
     tail = (1 - RMSEA_LEVEL) / 2
     noncentralities = max(chisq - df, 0), _noncentrality(chisq, df, 1 - tail), _noncentrality(chisq, df, tail)
     estimate, lower, upper = (math.sqrt(one / (df * n_per_group)) for one in noncentralities)
@@ -58,7 +58,7 @@ def standardized_residuals(sample: Moments, implied: Moments) -> Moments:
     return Moments((sample.mean - implied.mean) / sd, (sample.cov - implied.cov) / outer(sd, sd))
 
 
-def residual_indices(sample: Moments, implied: Moments, n: Integers, modelled: Mask, means: bool) -> dict[str, float]:
+def residual_indices(sample: Moments, implied: Moments, n: Floats, modelled: Mask, means: bool) -> dict[str, float]:
     """Root mean square residuals, averaged over groups by size."""
     p = modelled.sum(axis=1)
     cells = p * (p + 1) / 2 + p * means

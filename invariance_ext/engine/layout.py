@@ -52,6 +52,13 @@ class Layout:
         """(G, Q) to (n,), summing over each parameter's slots."""
         return sum_by(self.index, by_slot, self.n + 1)[:-1]
 
+    def collect_columns(self, by_slot: Floats) -> Floats:
+        """(G, Q, k) to (n, k)."""
+        collected = np.zeros((self.n + 1, by_slot.shape[2]))
+        collected[self.index[:, : self.n_own]] = by_slot[:, : self.n_own]
+        np.add.at(collected, self.index[:, self.n_own :], by_slot[:, self.n_own :])
+        return collected[:-1]
+
     def collect_shared(self, blocks: Floats) -> Floats:
         """Sum each group's block over its shared slots into one matrix over the shared parameters."""
         size = len(self.shared) + 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask, outer
 from .estimator import Discrepancy, Estimator, inverse_and_logdet
+from .moment_space import jacobian, saturated_rows
 from .structure import Derivatives, Moments
 
 
@@ -28,6 +29,9 @@ class MaximumLikelihood(Estimator):
 
     def of_groups(self, chosen: Mask) -> "MaximumLikelihood":
         return MaximumLikelihood(self.saturated.of_groups(chosen), self.n[chosen])
+
+    def log_likelihood(self, moments: Moments, modelled: Mask, given: Mask) -> float:
+        return self.saturated_logl(modelled) - self.saturated_logl(given) - float(self.evaluate(moments).value.sum())
 
     def saturated_logl(self, chosen: Mask) -> float:
         """Of the `chosen` (G, p) variables alone."""
@@ -60,6 +64,12 @@ class NormalDiscrepancy(Discrepancy):
         u, v = derivatives.u, derivatives.v
         uu, uv, vv = (np.einsum("gqp,gqp->gq", a @ self.precision, b) for a, b in ((u, u), (u, v), (v, v)))
         return self.n[:, None] * (uu * (vv + derivatives.m**2) + uv**2)
+
+    def response(self, derivatives: Derivatives) -> Floats:
+        response = jacobian(
+            derivatives.u @ (self.n[:, None, None] * self.precision), derivatives.v @ self.precision, derivatives.m
+        )
+        return response * np.where(saturated_rows(self._pull.shape[1]).is_variance, 0.5, 1.0)
 
     def hessian(self, derivatives: Derivatives) -> Floats:
         u, v, vm, p = derivatives.u, derivatives.v, derivatives.vm, self._pull.shape[1]

@@ -1,20 +1,35 @@
 """Score tests for freeing one more parameter (Sorbom 1989)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Floats
 from .arrow import Inverse
 from .estimator import Discrepancy
+from .spread import Spread
 from .structure import Derivatives
 
 # Below this share of its own information, freeing a candidate would leave the model unidentified.
 _LEAST_NEW_INFORMATION = 1e-9
 
 
+class ScoreTests(NamedTuple):
+    """Each is (G, C), with NaN where there can be no test."""
+
+    chisq: Floats
+    unscaled: Floats
+    epc: Floats
+
+
 def one_at_a_time(
-    discrepancy: Discrepancy, slots: Derivatives, inverse: Inverse, candidates: Derivatives
-) -> tuple[Floats, Floats]:
-    """Chi-square and expected change (G, C) for letting each candidate move in one group; NaN if untestable.
+    discrepancy: Discrepancy,
+    slots: Derivatives,
+    inverse: Inverse,
+    candidates: Derivatives,
+    spread: Spread | None = None,
+) -> ScoreTests:
+    """For letting each candidate move in one group. With the moments' `spread`, the test is robust (Boos 1992).
 
     The candidate may be a fixed cell, or one that is tied to others.
     """
@@ -23,4 +38,9 @@ def one_at_a_time(
     cross = discrepancy.information(candidates, slots)
     new = own - np.einsum("gcq,gcq->gc", cross @ inverse.blocks, cross)
     new = np.where(new > _LEAST_NEW_INFORMATION * own, new, np.nan)
-    return gradient**2 / new, -gradient / new
+    variance = new
+    if spread is not None:
+        variance = (
+            spread.leftover(inverse, discrepancy.response(slots), discrepancy.response(candidates), cross) + 0 * new
+        )
+    return ScoreTests(gradient**2 / variance, gradient**2 / new, -gradient / new)

@@ -1,53 +1,21 @@
-"""A fit and its sample, in words and tables."""
+"""A fit in words and tables."""
 
-import numpy as np
-import pandas as pd
-
-from ..errors import listing
-from ..options import label_text
 from ..render.sections import Section
 from .estimates import parameter_estimates
 from .improper import improprieties
 from .measures import fit_measures
-from .setting import Setting
+from .sample_description import group_frame, sample_prose
 from .solution import Solution
 
 
-def sample_prose(setting: Setting) -> list[str]:
-    sample, options = setting.sample, setting.options
-    columns = f" ({listing(options.group)})" if options.group else ""
-    groups = f" in {len(sample.groups)} groups{columns}" if len(sample.groups) > 1 else ""
-    wishart = ", Wishart likelihood" if options.likelihood == "wishart" else ""
-    prose = [
-        f"{sample.n.sum():,} rows{groups}. Estimator: {options.estimator}{wishart}, {options.information} information."
-    ]
-    dropped = {
-        "with missing values (listwise deletion)": sample.incomplete.sum(),
-        "without a group": sample.ungrouped,
-        "in groups that group_label leaves out": sample.unselected,
-    }
-    if reasons := [f"{count:,} {reason}" for reason, count in dropped.items() if count]:
-        prose.append(f"Rows dropped: {listing(reasons)}.")
-    if len(sample.groups) > 1:
-        prose.append(
-            f"The reference group is {label_text(sample.groups[0])}. To choose another, list it first in group_label."
-        )
-    return prose
-
-
-def group_frame(setting: Setting, **columns: np.ndarray) -> pd.DataFrame:
-    sample = setting.sample
-    dropped = {"dropped": sample.incomplete} if sample.incomplete.any() else {}
-    return pd.DataFrame({"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns})
-
-
-def fit_sections(solution: Solution) -> list[Section]:
+def fit_sections(solution: Solution, cautions: list[str]) -> list[Section]:
     setting = solution.setting
     if solution.failure:
         return [Section("Model fit", (*sample_prose(setting), f"The fit failed. {solution.failure}"))]
     several = solution.table.n_groups > 1
     groups = group_frame(setting, chisq=solution.group_chisq) if several else None
-    sections = [Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)]
+    sections = [Section("Read first", tuple(cautions))] if cautions else []
+    sections += [Section("Model fit", (*sample_prose(setting), *_measure_prose(fit_measures(solution))), groups)]
     if faults := improprieties(solution):
         sections.append(Section("Improper solution", tuple(faults)))
     estimates = parameter_estimates(solution, with_standardized=True, level=0.95).drop(columns="std_lv")
@@ -62,11 +30,25 @@ def fit_sections(solution: Solution) -> list[Section]:
 
 
 def _measure_prose(measures: dict[str, float]) -> list[str]:
-    pvalue = "" if not measures["df"] else ", p < 0.001" if measures["pvalue"] < 0.001 else ", p = {pvalue:.3f}"
+    def chisq(suffix: str) -> str:
+        pvalue = measures[f"pvalue{suffix}"]
+        test = "" if not measures["df"] else ", p < 0.001" if pvalue < 0.001 else f", p = {pvalue:.3f}"
+        return f"{measures[f'chisq{suffix}']:.3f} on {measures['df']} df{test}"
+
+    def indices(suffix: str) -> str:
+        names = ("cfi", "tli", "rmsea", "rmsea_ci_lower", "rmsea_ci_upper")
+        return "CFI {:.3f}, TLI {:.3f}, RMSEA {:.3f} (90% interval {:.3f} to {:.3f})".format(
+            *(measures[name + suffix] for name in names)
+        )
+
     lines = [
-        "Chi-square {chisq:.3f} on {df} df" + pvalue + ", with {npar} free parameters.",
-        "CFI {cfi:.3f}, TLI {tli:.3f}, RMSEA {rmsea:.3f} (90% interval {rmsea_ci_lower:.3f} to "
-        "{rmsea_ci_upper:.3f}), SRMR {srmr:.3f}.",
-        "Log-likelihood {logl:.3f}, AIC {aic:.3f}, BIC {bic:.3f}.",
+        f"Chi-square {chisq('')}, with {measures['npar']} free parameters.",
+        f"{indices('')}, SRMR {measures['srmr']:.3f}.",
     ]
-    return [line.format_map(measures) for line in lines]
+    if "chisq_scaled" in measures:
+        lines.append(f"Scaled chi-square {chisq('_scaled')} (scaling factor {measures['chisq_scaling_factor']:.3f}).")
+    if "cfi_robust" in measures:
+        lines.append(f"Robust {indices('_robust')}.")
+    if "logl" in measures:
+        lines.append("Log-likelihood {logl:.3f}, AIC {aic:.3f}, BIC {bic:.3f}.".format_map(measures))
+    return lines

@@ -58,11 +58,28 @@ def parameter_estimates(solution: Solution, with_standardized: bool, level: floa
         return {int(layout.parameter[cell]): 1.0} if layout.free[cell] else {}
 
     frame = _estimates(solution, solution.point.cells, cell_errors(solution), direct, "est", level)
+    if not solution.failure and (draws := solution.draws) is not None:
+        frame = _with_percentiles(solution, frame, draws, level)
     for kind in STANDARDIZATIONS[:2] if with_standardized else ():
         cells = standardized_cells(solution, kind)
         defined = _defined(solution, cells, lambda _: {})
         frame[kind] = [*cells[solution.table.present], *(value for value, _ in defined)]
     return frame
+
+
+def _with_percentiles(solution: Solution, frame: pd.DataFrame, draws: Floats, level: float) -> pd.DataFrame:
+    """Defined parameters are evaluated in each draw, since their distribution is what the bootstrap is for."""
+    by_draw = (solution.point.problem.cells(x) for x in draws)
+    values = np.array(
+        [
+            [*cells[solution.table.present], *(value for value, _ in _defined(solution, cells, lambda _: {}))]
+            for cells in by_draw
+        ]
+    )
+    errors = np.where((frame["op"] == ":=") & (frame["se"] != 0), values.std(axis=0, ddof=1), frame["se"])
+    lower, upper = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    wald = wald_columns(frame["est"].to_numpy(), errors, level)
+    return frame.assign(se=errors, **(wald | {"ci_lower": lower, "ci_upper": upper}))
 
 
 def standardized_solution(solution: Solution, kind: str, level: float) -> pd.DataFrame:

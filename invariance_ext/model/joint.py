@@ -13,6 +13,8 @@ from ..engine.problem import Point
 from ..engine.scoring import Outcome, minimize
 from ..errors import UnsupportedError
 
+# Not "FIML", "WLS" or "DWLS", which would set off semopy's own preparations.
+_OBJECTIVE = "joint"
 _INSTEAD = "use fit_measures(), parameter_estimates(), residuals(), predict_factors() or summary()"
 
 
@@ -45,15 +47,16 @@ class JointModel(semopy.Model):  # type: ignore[misc]
             # Failure is reported below, so that semopy does not log an attempt that another may mend.
             return OptimizeResult(x=outcome.point.x, fun=np.nan, nit=outcome.iterations, success=True, message="")
 
-        self.objectives, self.param_vals = {"ML": (problem.value, problem.gradient)}, start.x
-        semopy.Model.fit(self, obj="ML", solver=method)
+        self.objectives, self.param_vals = {_OBJECTIVE: (problem.value, problem.gradient)}, start.x
+        semopy.Model.fit(self, obj=_OBJECTIVE, solver=method)
         return outcomes[0]
 
-    def record(self, outcome: Outcome, solver: str, failure: str) -> SolverResult:
+    def record(self, outcome: Outcome, estimator: str, solver: str, failure: str) -> SolverResult:
         point, result = outcome.point, self.last_result
         self.param_vals = result.x = point.x.copy()
         result.fun, result.n_it = float(point.values.sum() / point.problem.unit), outcome.iterations
         result.success, result.message, result.name_method = not failure, failure or "Converged.", solver
+        result.name_obj = estimator
         return result
 
     def load(self, data: Any = None, cov: Any = None, **_: object) -> None:

@@ -5,8 +5,9 @@ import numpy as np
 from ..arrays import Floats
 from ..engine.guesses import Sketch
 from ..errors import group_listing, listing
-from ..table.occasions import Design, Family
+from ..table.occasions import Design, Family, design_of
 from ..table.parameters import ParameterTable
+from .compilation import sketch_of
 from .setting import Setting
 
 # On the scale of standardized loadings.
@@ -24,6 +25,16 @@ def _agreeing_loadings(rough: Sketch, family: Family) -> Floats:
     loadings = loadings * np.where(direction < 0, -1, 1)[:, None]
     signs = np.sign(loadings) * np.where(np.abs(loadings) > _LEAST_TELLING, 1, 0.1)
     return loadings * np.where(signs.sum(axis=0) + signs[0] / 100 < 0, -1, 1)
+
+
+def keying_cautions(setting: Setting) -> list[str]:
+    """Items that are reversed in some groups."""
+    table = setting.table
+    return (
+        reversed_items(table, design_of(table, {}), sketch_of(table, setting.estimator), setting)
+        if table.n_groups > 1
+        else []
+    )
 
 
 def reversed_items(table: ParameterTable, design: Design, rough: Sketch, setting: Setting) -> list[str]:

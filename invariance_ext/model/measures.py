@@ -10,6 +10,7 @@ from .solution import Solution
 from .solving import solve
 
 CLOSE_FIT, POOR_FIT = 0.05, 0.08
+_RMSEA = ("rmsea", "rmsea_ci_lower", "rmsea_ci_upper")
 
 
 def baseline_of(solution: Solution) -> Solution:
@@ -23,54 +24,102 @@ def baseline_of(solution: Solution) -> Solution:
 def fit_measures(solution: Solution) -> dict[str, float]:
     solution.require_success()
     setting, baseline = solution.setting, baseline_of(solution)
-    chisq, df, npar, ntotal = solution.chisq, solution.df, solution.npar, int(setting.sample.n.sum())
-    n_per_group = float(setting.estimator.n.mean())
-    rmsea, lower, upper = indices.rmsea(chisq, df, n_per_group)
+    chisq, df, implied = solution.chisq, solution.df, solution.point.implied.observed
     residuals = indices.residual_indices(
         setting.estimator.saturated,
-        solution.point.implied.observed,
-        setting.sample.n,
+        implied,
+        setting.estimator.n + setting.options.counts_one_row_less,
         solution.table.modelled,
         setting.with_means,
     )
-    logl, unrestricted = _log_likelihoods(solution)
-    measures = {
-        "npar": npar,
-        "ntotal": ntotal,
-        "chisq": chisq,
-        "df": df,
-        "pvalue": indices.chisq_pvalue(chisq, df),
-        "baseline_chisq": baseline.chisq,
-        "baseline_df": baseline.df,
-        "baseline_pvalue": indices.chisq_pvalue(baseline.chisq, baseline.df),
-        "cfi": indices.cfi(chisq - df, baseline.chisq - baseline.df),
-        "tli": indices.tli(chisq, df, baseline.chisq, baseline.df),
+    return {
+        "npar": solution.npar,
+        "ntotal": int(setting.sample.n.sum()),
+        **_from_chisq(solution, chisq, baseline.chisq, (chisq, df)),
         "nfi": 1 - indices.ratio(chisq, baseline.chisq) if df <= baseline.df else math.nan,
         "ifi": indices.ratio(baseline.chisq - chisq, baseline.chisq - df),
         "mfi": math.exp(-(chisq - df) / (2 * setting.estimator.n.sum())),
-        "rmsea": rmsea,
-        "rmsea_ci_lower": lower,
-        "rmsea_ci_upper": upper,
-        "rmsea_pvalue": 1 - indices.rmsea_below(chisq, df, n_per_group, CLOSE_FIT),
-        "rmsea_notclose_pvalue": indices.rmsea_below(chisq, df, n_per_group, POOR_FIT),
+        **_scaled(solution, baseline),
+        **_robust(solution, baseline),
         "srmr": residuals["srmr_mplus" if setting.options.mimic == "Mplus" else "srmr_bentler"],
         **residuals,
+        **_from_likelihood(solution),
+    }
+
+
+def _from_chisq(
+    solution: Solution, chisq: float, baseline_chisq: float, central: tuple[float, float]
+) -> dict[str, float]:
+    """`central` is a statistic and the df of its noncentral chi-square distribution, for the RMSEA."""
+    df, baseline_df, n_per_group = solution.df, baseline_of(solution).df, float(solution.setting.estimator.n.mean())
+    return {
+        "chisq": chisq,
+        "df": df,
+        "pvalue": indices.chisq_pvalue(chisq, df),
+        "baseline_chisq": baseline_chisq,
+        "baseline_df": baseline_df,
+        "baseline_pvalue": indices.chisq_pvalue(baseline_chisq, baseline_df),
+        **_incremental(chisq - df, df, baseline_chisq - baseline_df, baseline_df),
+        **dict(zip(_RMSEA, indices.rmsea(*central, n_per_group), strict=True)),
+        "rmsea_pvalue": 1 - indices.rmsea_below(*central, n_per_group, CLOSE_FIT),
+        "rmsea_notclose_pvalue": indices.rmsea_below(*central, n_per_group, POOR_FIT),
+    }
+
+
+def _incremental(excess: float, df: int, baseline_excess: float, baseline_df: int) -> dict[str, float]:
+    """From each model's chi-square less its expected value."""
+    tli = 1 - indices.ratio(excess * baseline_df, baseline_excess * df) if df else 1.0
+    return {"cfi": indices.cfi(excess, baseline_excess), "tli": tli}
+
+
+def _scaled(solution: Solution, baseline: Solution) -> dict[str, float]:
+    if not (scaling := solution.scaling) or not baseline.scaling:
+        return {}
+    central = (solution.scaled_chisq, solution.df) if scaling.shift else (solution.chisq, scaling.excess)
+    measures = _from_chisq(solution, solution.scaled_chisq, baseline.scaled_chisq, central)
+    factors = {"chisq_scaling_factor": scaling.factor, "baseline_chisq_scaling_factor": baseline.scaling.factor}
+    return {f"{name}_scaled": value for name, value in measures.items()} | factors
+
+
+def _robust(solution: Solution, baseline: Solution) -> dict[str, float]:
+    """Estimates of the indices' population values (Brosseau-Liard & Savalei 2014)."""
+    setting, df, scaling = solution.setting, solution.df, solution.scaling
+    if not scaling and setting.options.missing != "fiml":
+        return {}
+    (chisq, factor), (baseline_chisq, baseline_factor) = map(_misfit, (solution, baseline))
+    effective_n = float(setting.estimator.n.mean()) / factor
+    rmsea = indices.rmsea(chisq / factor, df, effective_n)
+    if scaling and scaling.shift:
+        rmsea = rmsea[0], *indices.rmsea(solution.scaled_chisq, df, effective_n)[1:]
+    measures = _incremental(chisq - factor * df, df, baseline_chisq - baseline_factor * baseline.df, baseline.df)
+    return {f"{name}_robust": value for name, value in [*measures.items(), *zip(_RMSEA, rmsea, strict=True)]}
+
+
+def _misfit(solution: Solution) -> tuple[float, float]:
+    """A complete-data chi-square, and its expected value for each degree of freedom if the model holds."""
+    rows = solution.setting.sample.rows
+    if rows and rows.has_gaps:
+        chisq, excess = solution.complete_data_misfit
+    else:
+        chisq, excess = solution.chisq, solution.scaling.excess if solution.scaling else solution.df
+    return chisq, 1.0 if not solution.df else excess / solution.df if excess > 0 else math.nan
+
+
+def _from_likelihood(solution: Solution) -> dict[str, float]:
+    setting, table = solution.setting, solution.table
+    likelihood, ntotal, npar = setting.estimator, int(setting.sample.n.sum()), solution.npar
+    if setting.options.likelihood == "wishart":
+        # lavaan counts all n rows here.
+        likelihood = MaximumLikelihood(likelihood.saturated, setting.sample.n * 1.0)
+    logl, unrestricted = (
+        likelihood.log_likelihood(moments, table.modelled, table.conditioned_on)
+        for moments in (solution.point.implied.observed, likelihood.saturated)
+    )
+    measures = {
         "logl": logl,
         "unrestricted_logl": unrestricted,
         "aic": 2 * npar - 2 * logl,
         "bic": math.log(ntotal) * npar - 2 * logl,
         "bic2": math.log((ntotal + 2) / 24) * npar - 2 * logl,
     }
-    if setting.options.missing == "fiml":
-        measures |= {"cfi_robust": measures["cfi"], "rmsea_robust": rmsea}
-    return measures
-
-
-def _log_likelihoods(solution: Solution) -> tuple[float, float]:
-    """Of the model and of the saturated one, conditional on the covariates whose moments are fixed."""
-    table, setting = solution.table, solution.setting
-    # Under the Wishart likelihood too, lavaan counts all n rows here.
-    normal = MaximumLikelihood(setting.estimator.saturated, setting.sample.n * 1.0)
-    fixed = (table.covariate & ~table.free)[:, table.variance_rows(table.observed)]
-    unrestricted = normal.saturated_logl(table.modelled) - normal.saturated_logl(fixed)
-    return unrestricted - float(normal.evaluate(solution.point.implied.observed).value.sum()), unrestricted
+    return {} if math.isnan(logl) else measures

@@ -7,14 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..engine.identification import RIDGE
-from ..engine.score_tests import one_at_a_time
+from ..engine.inference import Fitted
+from ..engine.score_tests import ScoreTests, one_at_a_time
 from ..engine.standardize import standardized
+from ..engine.structure import Derivatives
 from ..table.parameters import ParameterTable, Row
 from .compilation import structure_of
 from .estimates import scaled_variables
 from .frames import long_frame, with_ungrouped
 from .solution import Solution
+
+
+def _tests(solution: Solution, candidates: Derivatives) -> ScoreTests:
+    point = solution.point
+    return one_at_a_time(point.discrepancy, point.derivatives, solution.fitted.expected, candidates, solution.spread)
 
 
 def modification_indices(solution: Solution) -> pd.DataFrame:
@@ -23,13 +29,21 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
     rows = [*table.rows, *_absent_rows(table)]
     structure = structure_of(table, rows)
     candidates = point.implied.derivatives(structure)
-    mi, epc = one_at_a_time(point.discrepancy, point.derivatives, solution.expected_inverse, candidates)
+    robust, mi, epc = _tests(solution, candidates)
     taken = np.zeros(mi.shape, bool)
     taken[:, : len(table.rows)] = table.free | table.covariate
     has = table.has(table.variables)
     shown = ~taken & has[:, structure.target] & has[:, structure.source] & np.isfinite(mi)
     sepc_all = standardized(epc, structure, point.implied, scaled_variables(solution, "std_all"))
-    return long_frame(rows, solution.setting.sample.groups, shown, mi=mi, epc=epc, sepc_all=sepc_all)
+    return long_frame(
+        rows,
+        solution.setting.sample.groups,
+        shown,
+        mi=mi,
+        **{"mi_robust": robust} if solution.spread else {},
+        epc=epc,
+        sepc_all=sepc_all,
+    )
 
 
 def _absent_rows(table: ParameterTable) -> list[Row]:
@@ -55,7 +69,7 @@ def score_tests(solution: Solution) -> pd.DataFrame:
     table, point = solution.table, solution.point
     layout = point.problem.layout
     candidates = point.implied.derivatives(point.problem.structure)
-    chisq, epc = one_at_a_time(point.discrepancy, point.derivatives, solution.expected_inverse, candidates)
+    chisq, unscaled, epc = _tests(solution, candidates)
     tied_with = np.append(layout.cell_counts, 1)[layout.parameter] - 1
     first = np.zeros(layout.parameter.size, bool)
     first[np.unique(layout.parameter, return_index=True)[1]] = True
@@ -67,6 +81,8 @@ def score_tests(solution: Solution) -> pd.DataFrame:
         "pvalue": special.chdtrc(1, chisq),
         "epc": epc,
     }
+    if solution.spread:
+        columns["chisq_unscaled"] = unscaled
     frame = long_frame(table.rows, solution.setting.sample.groups, shown, **columns)
     return with_ungrouped(frame, _written_equalities(solution))
 
@@ -77,13 +93,21 @@ def _written_equalities(solution: Solution) -> list[dict[str, Any]]:
         if stated.op == "==" and point.tangent:
             held = solution.outcome.held.copy()
             held[number] = False
-            step = -point.information.factor(RIDGE, point.tangent, held).solve(point.gradient)
-            chisq = float(abs(step @ point.gradient))
+            bread = Fitted(point, held).expected
+            step = -bread.times(point.gradient[:, None])[:, 0]
+            chisq = unscaled = float(abs(step @ point.gradient))
+            if (spread := solution.spread) is not None:
+                # The factor by which sampling widens the one direction that the constraint had closed.
+                maps = solution.fitted.response, solution.fitted.response
+                chisq /= spread.trace(bread, *maps) - spread.trace(solution.fitted.expected, *maps)
             test = {
                 "chisq": chisq,
                 "df": 1,
                 "pvalue": special.chdtrc(1, chisq),
                 "epc": point.tangent.after(step)[number],
             }
-            records.append({"lhs": stated.lhs, "op": "==", "rhs": stated.rhs, **test})
+            records.append(
+                {"lhs": stated.lhs, "op": "==", "rhs": stated.rhs, **test}
+                | ({"chisq_unscaled": unscaled} if spread else {})
+            )
     return records

@@ -22,6 +22,7 @@ from .description import fit_sections
 from .improper import improprieties
 from .inspection import inspection
 from .joint import JointModel
+from .keying import keying_cautions
 from .measures import fit_measures
 from .residuals import residuals
 from .scores import factor_scores
@@ -48,6 +49,7 @@ class MultiGroupModel(JointModel, Result):
         observed, latent = list(self.outline.observed), set(self.outline.latent)
         self.vars = {"observed": observed, "latent": latent, "all": latent.union(observed)}
         self._solution: Solution | None = None
+        self._cautions: list[str] = []
 
     def fit(self, data: Data | None = None, **options: Any) -> SolverResult:
         """Fit to a frame or a file, or to `sample_cov`. docs/reference.md lists the options."""
@@ -55,7 +57,10 @@ class MultiGroupModel(JointModel, Result):
         keywords = with_command_options(self.outline.script, "FIT", _translated(snake_case(options)))
         setting = prepare(self.outline, data, keywords)
         mplus_equalities = setting.options.mimic == "Mplus" and "group_equal" not in keywords
-        result = self.fit_table(setting.requested_table(mplus_equalities), setting)
+        table, self._cautions = setting.requested_table(mplus_equalities), keying_cautions(setting)
+        for caution in self._cautions:
+            warn(caution)
+        result = self.fit_table(table, setting)
         if self.problems:
             warn(" ".join(self.problems))
         return result
@@ -80,7 +85,8 @@ class MultiGroupModel(JointModel, Result):
     @property
     def data(self) -> pd.DataFrame | None:
         """The columns that the model was fitted to; None for summary statistics."""
-        return self.solution.setting.sample.frame
+        rows = self.solution.setting.sample.rows
+        return rows.source if rows else None
 
     @property
     def converged(self) -> bool:
@@ -131,12 +137,14 @@ class MultiGroupModel(JointModel, Result):
     ) -> pd.DataFrame:
         """semopy's table of estimates, with a `group` column; `group=` keeps one group's rows."""
         if (mode, what, se_robust) != ("list", "est", False):
-            raise UnsupportedError("A joint model's inspect() gives the list of estimates only, without se_robust.")
+            raise UnsupportedError(
+                "A joint model's inspect() gives the list of estimates only. For robust standard errors, fit with estimator='MLR'."
+            )
         solution = self.solution
         if information is not None:
             chosen = choose("information", information, ("expected", "observed"))
-            setting = replace(solution.setting, options=replace(solution.setting.options, information=chosen))
-            solution = replace(solution, setting=setting)
+            inference = replace(solution.setting.inference, uses_observed_information=chosen == "observed")
+            solution = replace(solution, setting=replace(solution.setting, inference=inference))
         table = inspection(solution, std_est)
         if group is None:
             return table
@@ -151,7 +159,9 @@ class MultiGroupModel(JointModel, Result):
         return (information, self.solution.covariance.times(identity)) if inverse else information
 
     def sections(self) -> list[Section]:
-        return fit_sections(self._solution) if self._solution else [Section("Model", ("Not fitted yet.",))]
+        return (
+            fit_sections(self._solution, self._cautions) if self._solution else [Section("Model", ("Not fitted yet.",))]
+        )
 
     def __repr__(self) -> str:
         solution = self._solution
@@ -176,6 +186,8 @@ def _translated(keywords: dict[str, Any]) -> dict[str, Any]:
         raise UnsupportedError("semopy's groups= centres and pools the groups. For a joint model, pass group=.")
     # Every fit starts from a clean slate.
     keywords.pop("clean_slate", None)
+    if str(keywords.get("obj")).upper() == "FIML":
+        keywords |= {"obj": "ML", "missing": keywords.get("missing", "fiml")}
     if "cov" in keywords:
         keywords.setdefault("sample_cov_rescale", False)
     for theirs, ours in _SEMOPY_ARGUMENTS.items():

@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..engine.arrow import Arrow, Inverse
-from ..engine.identification import RIDGE
+from ..engine.inference import Fitted, Scaling, complete_data_misfit
 from ..engine.problem import Point
 from ..engine.scoring import Outcome
+from ..engine.spread import Covariance, Draws, Spread
 from ..errors import ModelError
 from ..table.parameters import ParameterTable
+from .bootstrap import bootstrap_draws
 from .setting import Setting
 
-_CHISQ_ROUNDING = 1e-9
+_CHISQ_ROUNDING = 2e-9
 
 
 @dataclass(eq=False)
@@ -33,43 +34,56 @@ class Solution:
             raise ModelError(f"There are no statistics for a failed fit. {self.failure}")
 
     @cached_property
-    def expected_inverse(self) -> Inverse:
-        return self.point.information.factor(RIDGE, self.point.tangent, self.outcome.held).inverse()
+    def fitted(self) -> Fitted:
+        return Fitted(self.point, self.outcome.held)
 
     @cached_property
-    def covariance(self) -> Inverse:
-        """Of the estimates. Active bounds and inequalities count as equalities."""
-        point, options, n = self.point, self.setting.options, self.setting.sample.n
-        if (options.information, options.likelihood) == ("expected", "normal"):
-            return self.expected_inverse
-        arrow = point.hessian if options.information == "observed" else point.information
-        # Under the Wishart likelihood, lavaan shares N - G among the groups in proportion to their sizes.
-        counted = self.setting.estimator.n
-        arrow = Arrow(arrow.blocks * (n / n.sum() * counted.sum() / counted)[:, None, None], arrow.layout)
-        return arrow.factor(RIDGE, point.tangent, self.outcome.held).inverse()
+    def spread(self) -> Spread | None:
+        return self.setting.inference.spread(self.fitted)
 
-    @property
+    @cached_property
+    def draws(self) -> Floats | None:
+        """(draws, n), if the standard errors are by bootstrap."""
+        return bootstrap_draws(self.table, self.setting, self.point) if self.setting.options.se == "bootstrap" else None
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        if (draws := self.draws) is not None:
+            return Draws(self.point.problem.layout, (draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1))
+        return self.setting.inference.covariance(self.fitted, self.spread)
+
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        return self.setting.inference.scaling(self.fitted, self.spread, self.df)
+
+    @cached_property
+    def complete_data_misfit(self) -> tuple[float, float]:
+        return complete_data_misfit(self.fitted, self.setting.inference.saturated, is_robust=self.scaling is not None)
+
+    @cached_property
     def group_chisq(self) -> Floats:
-        return np.where(self.point.values > _CHISQ_ROUNDING, 2 * self.point.values, 0.0)
+        chisq = self.setting.inference.group_chisq(self.fitted)
+        return np.where(chisq > _CHISQ_ROUNDING, chisq, 0.0)
 
     @property
     def chisq(self) -> float:
         return float(self.group_chisq.sum())
+
+    @property
+    def scaled_chisq(self) -> float:
+        return self.scaling.applied(self.chisq) if self.scaling and self.df else self.chisq
 
     @cached_property
     def npar(self) -> int:
         """Net of equalities."""
         point = self.point
         equalities = ~point.problem.constraints.is_inequality
-        restriction = point.information.restriction(point.tangent, equalities)
+        restriction = point.information.restriction(point.tangent, equalities) if equalities.any() else None
         return len(point.x) - (restriction.rank if restriction else 0)
 
-    @cached_property
+    @property
     def df(self) -> int:
-        table = self.table
-        p = table.modelled.sum(axis=1)
-        moments = (p * (p + 1) // 2 + p * self.setting.with_means).sum() - (table.covariate & ~table.free).sum()
-        return int(moments) - self.npar
+        return int(self.setting.modelled_moments.sum()) - self.npar
 
     def names(self, cells: Mask) -> str:
         return self.table.names(cells, self.setting.sample.groups)

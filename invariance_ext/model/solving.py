@@ -30,7 +30,7 @@ def solve(model: JointModel, table: ParameterTable, setting: Setting, warm: Floa
     solution = _diagnosed(table, setting, outcome)
     if solution.failure or solution.df < 0:
         _require_identified(solution, start)
-    model.record(solution.outcome, solver, solution.failure)
+    model.record(solution.outcome, setting.options.estimator, solver, solution.failure)
     return solution
 
 
@@ -58,7 +58,7 @@ def _diagnosed(table: ParameterTable, setting: Setting, outcome: Outcome) -> Sol
         groups = np.array(setting.sample.groups, object)[outcome.unsettled]
         where = "" if outcome.unsettled.all() else f" in {group_listing(groups)}"
         solution.failure = f"The estimates did not converge{where} from any of several starts."
-    elif (flat := undetermined(point, outcome.held, solution.expected_inverse)).any():
+    elif (flat := undetermined(point, outcome.held, solution.fitted.expected)).any():
         solution.failure = f"These data do not determine {solution.parameter_names(flat)}."
     return solution
 

@@ -40,7 +40,8 @@ def with_group_equal(
         warn(f"With group blocks, as in lavaan, {fixed} stays fixed in every group. Free it with NA* in later blocks.")
         identified[:] = False
     if "loadings" in kinds:
-        identified |= table.marker & released.any(axis=0)
+        # Where the first item was never asked, another is the marker; equal loadings make that needless.
+        identified |= table.marker & (released.any(axis=0) | (~table.marker[0] & (not has_blocks)))
     table = table.freed(identified & later)
     for average in table.averages:
         if average.kind in kinds:

@@ -54,7 +54,9 @@ def read_occasions(occasions: Any) -> dict[str, tuple[str, ...]]:
     read = {str(name): tuple(map(str, as_tuple(names))) for name, names in occasions.items()}
     for name, names in read.items():
         if len(names) < 2:
-            raise ModelError(f"occasions: '{name}' must list a factor for each of two or more occasions.")
+            raise ModelError(
+                f"occasions: '{name}' must list a factor for each of two or more occasions. For long data, name the person with id=."
+            )
     return read
 
 

@@ -127,6 +127,11 @@ class ParameterTable:
         return self.has(self.observed)
 
     @property
+    def conditioned_on(self) -> Mask:
+        """(groups, observed): the covariates whose moments are fixed."""
+        return (self.covariate & ~self.free)[:, self.variance_rows(self.observed)]
+
+    @property
     def fixed_nonzero(self) -> Mask:
         return self.present & ~self.free & (self.value != 0)
 

@@ -68,3 +68,55 @@ CASES = {
     "inequalities": case("f =~ x1 + a*x2 + b*x3\ng =~ x4 + c*x5 + x6\na > b\nc > 0.5"),
     "bounds": case("f =~ x1 + lower(0.65)*x2 + upper(2)*x3\ng =~ x4 + x5 + x6", group="school"),
 }
+
+SIX = "f =~ y0 + y1 + y2 + y3 + y4 + y5"
+WITH_AGE = SIX + "\nf ~ age"
+BY_COUNTRY = {"group": "country", "group_equal": SCALAR}
+
+CASES |= {
+    "mlr": case(SIX, "sampled", estimator="MLR", **BY_COUNTRY, more=["std", "score"]),
+    "mlr_covariate": case(WITH_AGE + "\nf ~ b*age\nd := 2*b", "sampled", estimator="MLR"),
+    "mlr_expected": case(SIX, "sampled", estimator="MLR", information="expected", group="country"),
+    "mlr_constraint": case(SIX + "\nf =~ a*y1 + b*y2\na == 2*b - 0.5", "sampled", estimator="MLR", more=["score"]),
+    "mlm": case(WITH_AGE, "sampled", estimator="MLM", **BY_COUNTRY, more=["score"]),
+    "mlmv": case(SIX, "sampled", estimator="MLMV", **BY_COUNTRY),
+    "mlmv_covariate": case(WITH_AGE, "sampled", estimator="MLMV"),
+    "mlm_mimic_mplus": case(SIX, "sampled", estimator="MLM", mimic="Mplus", group="country"),
+    "mlr_mimic_mplus": case(SIX, "incomplete", estimator="MLR", mimic="Mplus", group="country"),
+    "weights": case(SIX, "sampled", sampling_weights="weight", **BY_COUNTRY),
+    "weights_total": case(
+        SIX, "sampled", sampling_weights="weight", sampling_weights_normalization="total", group="country"
+    ),
+    "weights_covariate": case(WITH_AGE, "sampled", sampling_weights="weight"),
+    "cluster": case(WITH_AGE, "sampled", cluster="school", **BY_COUNTRY),
+    "fiml": case(SIX, "incomplete", missing="fiml", more=["std", "mi", "scores"]),
+    "fiml_groups": case(SIX, "incomplete", missing="fiml", **BY_COUNTRY, more=["score"]),
+    "fiml_expected": case(SIX, "incomplete", missing="fiml", information="expected"),
+    "fiml_covariate": case(WITH_AGE, "incomplete", missing="fiml", estimator="MLR"),
+    "fiml_random_covariate": case(WITH_AGE, "incomplete", missing="fiml", estimator="MLR", fixed_x=False),
+    "fiml_design": case(
+        SIX, "incomplete", missing="fiml", estimator="MLR", sampling_weights="weight", cluster="school", **BY_COUNTRY
+    ),
+    "fiml_mlr_expected": case(SIX, "incomplete", missing="fiml", estimator="MLR", information="expected"),
+    "mlm_cluster": case(SIX, "sampled", estimator="MLM", cluster="school", group="country"),
+    "mlm_weights": case(SIX, "sampled", estimator="MLM", sampling_weights="weight"),
+    "gls": case(SIX, "sampled", estimator="GLS", **BY_COUNTRY),
+    "uls": case(SIX, "sampled", estimator="ULS", **BY_COUNTRY),
+    "uls_covariate": case(WITH_AGE, "sampled", estimator="ULS"),
+    "dwls": case(SIX, "sampled", estimator="DWLS", **BY_COUNTRY),
+    "wls": case(SIX, "sampled", estimator="WLS", **BY_COUNTRY),
+}
+
+LADDERS = {
+    name: case(SIX, data, "ladder", group="country", **options)
+    for name, data, options in [
+        ("ladder_mlr", "sampled", {"estimator": "MLR"}),
+        ("ladder_mlm", "sampled", {"estimator": "MLM"}),
+        ("ladder_mlmv", "sampled", {"estimator": "MLMV"}),
+        (
+            "ladder_fiml_design",
+            "incomplete",
+            {"missing": "fiml", "estimator": "MLR", "sampling_weights": "weight", "cluster": "school"},
+        ),
+    ]
+}

@@ -11,6 +11,13 @@ columns <- function(table, names) {
 
 results <- lapply(cases, function(case) {
   data <- read.csv(file.path(folder, paste0(case$data, ".csv")))
+  if (identical(case$options$estimator, "DWLS")) case$options$ordered <- FALSE
+  if (case$call == "ladder") {
+    equal <- list("", "loadings", c("loadings", "intercepts"), c("loadings", "intercepts", "residuals"))
+    fits <- lapply(equal, function(kinds) do.call("cfa", c(list(case$model, quote(data), group.equal = kinds), case$options)))
+    steps <- function(...) lavTestLRT(fits[[1]], fits[[2]], fits[[3]], fits[[4]], ...)[["Chisq diff"]][-1]
+    return(list(differences = steps()))
+  }
   fit <- suppressWarnings(do.call(case$call, c(list(case$model, data = quote(data)), case$options)))
   stopifnot(lavInspect(fit, "converged"))
   result <- list(
@@ -25,7 +32,7 @@ results <- lapply(cases, function(case) {
     released <- match(tests$rhs, table$plabel)
     table$chisq <- NA
     released[is.na(released)] <- which(table$op == "==" & table$user == 1)
-    table$chisq[released] <- tests$X2
+    table$chisq[released] <- if (is.null(tests$X2.scaled)) tests$X2 else tests$X2.scaled
     result$score <- columns(table[released, ], "chisq")
   }
   if ("scores" %in% case$more) {

@@ -1,5 +1,6 @@
 """Fits the levels of the ladder, each from the one before."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...syntax.commands import with_command_options
 from ...table.equalities import released_cells
 from ...table.occasions import Design, design_of, read_occasions, with_correlated_residuals
 from ...table.parameters import ParameterTable
+from ..long_data import prepare_long
 from .edits import constrained, equal_cells, on_common_scale
 from .levels import Level, added_by, needs_means, read_levels
 from .premises import intercepts_left_behind, labelled_apart, tied_from_the_start
@@ -24,7 +26,7 @@ from .result import Ladder
 from .rules import read_judge
 from .rungs import Rung, records_of
 
-_OWN_OPTIONS = ("levels", "occasions", "rule", "alpha")
+_OWN_OPTIONS = ("levels", "occasions", "id", "rule", "alpha")
 
 
 def ladder(
@@ -33,6 +35,7 @@ def ladder(
     *,
     group: Any = None,
     occasions: Any = None,
+    id: Hashable | None = None,
     levels: Any = None,
     rule: str | None = None,
     alpha: float | None = None,
@@ -42,6 +45,7 @@ def ladder(
     """Test configural, metric, scalar and strict invariance across groups, over occasions, or both.
 
     `occasions` maps a name to one factor for each occasion, as in {"mood": ["mood1", "mood2"]}.
+    For long data it names the column of occasions, `id` names the person, and the model is written once.
     `levels` may add "variances", "covariances" and "means". `rule` gives the verdict: "chen",
     "many_groups", "cheung_rensvold" or "chi_square" (at `alpha`). Other options are those of `cfa`.
     """
@@ -49,21 +53,26 @@ def ladder(
     given = {
         "group": group,
         "occasions": occasions,
+        "id": id,
         "levels": levels,
         "rule": rule,
         "alpha": alpha,
         **options,
     }
     keywords = with_command_options(outline.script, "LADDER", snake_case(given))
-    levels, occasions, rule, alpha = (keywords.pop(name, None) for name in _OWN_OPTIONS)
+    levels, occasions, person, rule, alpha = (keywords.pop(name, None) for name in _OWN_OPTIONS)
     if "group_equal" in keywords:
         raise ModelError("The ladder sets the equalities itself: choose them with levels=, not group_equal=.")
-    chosen, repeated = read_levels(levels), read_occasions(occasions)
-    setting = prepare(outline, data, keywords, wants_means=True, other_options=_OWN_OPTIONS)
+    chosen = read_levels(levels)
+    if person is None:
+        repeated = read_occasions(occasions)
+        setting = prepare(outline, data, keywords, wants_means=True, other_options=_OWN_OPTIONS)
+    else:
+        setting, repeated = prepare_long(outline, data, keywords, person, occasions)
     judge = read_judge(rule, 0.05 if alpha is None else alpha, setting.sample.n)
     _require_something_to_test(setting, chosen, bool(repeated))
 
-    table = setting.configural_table()
+    table = setting.table
     design = design_of(table, repeated)
     table = with_correlated_residuals(table, design)
     rough = sketch_of(table, setting.estimator)

@@ -7,9 +7,9 @@ from ...arrays import diagonal
 from ...engine.identification import RIDGE
 from ...engine.score_tests import one_at_a_time
 from ...engine.start import linearized_misfit, project
-from ...model.description import group_frame
 from ...model.estimates import cell_errors, wald_columns
 from ...model.frames import long_frame
+from ...model.sample_description import group_frame
 from ...model.solution import Solution
 from ...table.occasions import Design
 from ...table.parameters import Row
@@ -64,7 +64,7 @@ def suspects(rung: Rung) -> pd.DataFrame | None:
     x, implied = projection.averaged + projection.step.direction, projection.implied
     misfit = linearized_misfit(problem, implied, rung.origin - problem.cells(x))
     inverse = projection.information.factor(RIDGE, projection.tangent, projection.step.held).inverse()
-    chisq, epc = one_at_a_time(
+    chisq, _, epc = one_at_a_time(
         misfit, implied.derivatives(problem.slots), inverse, implied.derivatives(problem.structure)
     )
     _, first, counts = np.unique(rung.classes, return_index=True, return_counts=True)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...arrays import Mask
 from ...errors import ModelError
-from ...model.description import group_frame, sample_prose
 from ...model.multigroup import MultiGroupModel
+from ...model.sample_description import group_frame, sample_prose
 from ...render.result import Result
 from ...render.sections import Section
 from ...table.occasions import Design
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SUSPECTS_SHOWN = 5
-_FIT_COLUMNS = ["level", "npar", "chisq", "df", "pvalue", "cfi", "tli", "rmsea", "srmr", "aic", "bic"]
+_FIT_COLUMNS = ["level", "npar", "chisq", "df", "pvalue", "cfi", "rmsea", "srmr", "aic", "bic"]
 _STEP_COLUMNS = [
     "level",
     "chisq_diff",
@@ -132,10 +132,10 @@ class Ladder(Result):
         by_level = {rung.level.name: rung.solution.group_chisq for rung in self._rungs if rung.solution}
         sections += [
             Section("Invariance ladder", (*self._conclusion(), *sample_prose(setting), *self.notes)),
-            Section("Fit of each level", (), table[_FIT_COLUMNS]),
+            Section("Fit of each level", (), table[self._fit_columns()]),
             Section(
                 "Each step against the level before",
-                (),
+                self._test_prose(),
                 table[_STEP_COLUMNS].assign(**{"90% interval": intervals})[1:],
             ),
             Section("Each step on its own, under each rule", (), self.verdicts.fillna("no verdict")),
@@ -147,6 +147,21 @@ class Ladder(Result):
             prose = (f"From the {rung.level.name} model.", *[warning] * (not self._means_hold()))
             sections.append(Section("Latent means", (" ".join(prose),), self.latent_means))
         return sections
+
+    def _fit_columns(self) -> list[str]:
+        """Scaled and robust measures stand in for the plain ones."""
+        best = [
+            next(name for name in (f"{one}_robust", f"{one}_scaled", one) if name in self.table) for one in _FIT_COLUMNS
+        ]
+        return [name for name in best if self.table[name].notna().any()]
+
+    def _test_prose(self) -> tuple[str, ...]:
+        steps = self.table[self.table["test"] != ""].groupby("test", sort=False)["level"]
+        tests = [f"{name} ({', '.join(levels)})" if len(steps) > 1 else str(name) for name, levels in steps]
+        robust = " The changes in CFI and RMSEA, and so the verdicts, use the robust indices." * (
+            "cfi_robust" in self.table
+        )
+        return (f"Test: {'; '.join(tests)}.{robust}",) if tests else ()
 
     def _rung_with_means(self) -> Rung | None:
         return next((rung for rung in self._rungs if rung.level.name in ("scalar", "strict") and rung.solution), None)

@@ -10,6 +10,7 @@ from ...arrays import Integers
 from ...errors import ModelError
 from ...options import choose
 from .levels import Level
+from .rungs import judged
 
 HOLDS, REJECTED, NOT_REACHED = "holds", "rejected", "not reached"
 MANY_GROUPS = 10
@@ -28,9 +29,12 @@ class Judge:
     def rejects(self, rule: str, level: Level, record: Record) -> bool | None:
         """None if there is nothing to judge by."""
         if level.name == "configural":
-            adequate = record["cfi"] >= LEAST_CFI and min(record["rmsea"], record["srmr"]) <= MOST_RESIDUAL_INDEX
-            return None if np.isnan(record["chisq"]) else not adequate
-        if np.isnan(record["df_diff"]):
+            adequate = (
+                judged(record, "cfi") >= LEAST_CFI
+                and min(judged(record, "rmsea"), record["srmr"]) <= MOST_RESIDUAL_INDEX
+            )
+            return None if np.isnan(judged(record, "cfi")) else not adequate
+        if np.isnan(record["df_diff"]) or (rule != "chi_square" and np.isnan(record["cfi_diff"])):
             return None
         # The cut-offs for fit indices were set for the parameters of items, not of factors.
         return bool(RULES["chi_square" if level.is_structural else rule](self, level, record))

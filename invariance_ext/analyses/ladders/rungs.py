@@ -1,6 +1,7 @@
 """One fitted level, and the table of them all."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Integers
-from ...model.comparison import NO_TEST, difference
+from ...model.differences import NO_TEST, difference
 from ...model.measures import fit_measures
 from ...model.multigroup import MultiGroupModel
 from ...model.solution import Solution
@@ -28,7 +29,21 @@ MEASURES = (
     "aic",
     "bic",
 )
+ROBUST_MEASURES = (
+    "chisq_scaled",
+    "pvalue_scaled",
+    "chisq_scaling_factor",
+    "cfi_scaled",
+    "rmsea_scaled",
+    "cfi_robust",
+    "rmsea_robust",
+)
 CHANGING = ("cfi", "rmsea", "srmr")
+
+
+def judged(record: Mapping[str, Any], index: str) -> float:
+    """The index that verdicts rest on: the robust one, where the estimator has it."""
+    return record.get(f"{index}_robust", record[index])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +62,10 @@ class Rung:
 
 def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
     records: list[dict[str, Any]] = []
-    for before, rung in zip([None, *rungs], rungs, strict=False):
-        measures = fit_measures(rung.solution) if rung.solution else {}
-        record = {"level": rung.level.name} | {name: measures.get(name, math.nan) for name in MEASURES}
+    by_rung = [fit_measures(rung.solution) if rung.solution else {} for rung in rungs]
+    names = [*MEASURES, *(name for name in ROBUST_MEASURES if any(name in measures for measures in by_rung))]
+    for before, rung, measures in zip([None, *rungs], rungs, by_rung, strict=False):
+        record = {"level": rung.level.name} | {name: measures.get(name, math.nan) for name in names}
         if not rung.solution:
             test = NO_TEST | {"note": f"The fit failed. {rung.failure}"}
         elif before is None:
@@ -59,7 +75,10 @@ def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
         else:
             test = difference(before.solution, rung.solution, known_nested)
         tested = not np.isnan(test["df_diff"])
-        changes = {f"{name}_diff": record[name] - records[-1][name] if tested else math.nan for name in CHANGING}
+        changes = {
+            f"{name}_diff": judged(record, name) - judged(records[-1], name) if tested else math.nan
+            for name in CHANGING
+        }
         records.append(record | test | changes)
     return records
 

@@ -1,0 +1,128 @@
+"""Looks at the data before any model is fitted: normality, outliers and missing values."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..data.files import Data
+from ..engine.estimator import is_positive_definite
+from ..engine.normality import MARDIA_COLUMNS, mardia
+from ..engine.patterns import Completion, Patterns
+from ..engine.structure import Moments
+from ..errors import DataError, group_listing
+from ..model.keying import keying_cautions
+from ..model.sample_description import sample_prose
+from ..model.setting import Setting, prepare
+from ..model.source import ModelSource, outline_of
+from ..options import snake_case
+from ..render.result import Result
+from ..render.sections import Section
+from ..syntax.commands import with_command_options
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ALPHA, _OUTLIER_ALPHA, _OUTLIERS_SHOWN = 0.05, 0.001, 10
+
+
+def screen(model: ModelSource, data: Data, *, dialect: str | None = None, **options: Any) -> "Screening":
+    """Mardia's tests and Mahalanobis outliers for the model's variables in each group, to choose an estimator.
+
+    Options are those of `cfa`.
+    """
+    outline = outline_of(model, dialect)
+    setting = prepare(outline, data, with_command_options(outline.script, "SCREEN", snake_case(options)))
+    if not setting.sample.rows:
+        raise DataError("Screening needs rows of data.")
+    return Screening(setting)
+
+
+class Screening(Result):
+    converged = True
+
+    def __init__(self, setting: Setting) -> None:
+        assert setting.sample.rows
+        self._setting, self._sample, self._rows = setting, setting.sample, setting.sample.rows
+
+    @property
+    def groups(self) -> list[Hashable]:
+        return list(self._sample.groups)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Mardia's tests in each group, on its complete rows, unweighted."""
+        sample, records = self._sample, []
+        for label, has, part in zip(
+            sample.groups, sample.measured, np.split(self._rows.values, sample.n.cumsum()[:-1]), strict=True
+        ):
+            complete = part[~np.isnan(part[:, has]).any(axis=1)][:, has]
+            testable = len(complete) > has.sum() and is_positive_definite(np.atleast_2d(np.cov(complete.T)))
+            records.append({"group": label, "n": len(complete), **(mardia(complete) if testable else {})})
+        return pd.DataFrame(records, columns=["group", "n", *MARDIA_COLUMNS])
+
+    @cached_property
+    def distances(self) -> pd.DataFrame:
+        """Each row's squared Mahalanobis distance from its group's mean, over the answers it has; indexed like the data."""
+        sample, rows = self._sample, self._rows
+        patterns = Patterns(rows.values, rows.group, len(sample.groups))
+        distance, df = Completion(patterns, Moments(sample.mean, sample.cov)).distances, (~patterns.missing).sum(axis=1)
+        labels = np.fromiter(sample.groups, object)[rows.group]
+        columns = {"group": labels, "distance": distance, "df": df, "pvalue": special.chdtrc(df, distance)}
+        return pd.DataFrame(columns, rows.source.index[rows.positions]).iloc[np.argsort(rows.positions)]
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The rows with p below .001, the most extreme first."""
+        return self.distances[self.distances["pvalue"] < _OUTLIER_ALPHA].sort_values(
+            ["pvalue", "distance"], ascending=[True, False]
+        )
+
+    @property
+    def estimator(self) -> str:
+        """MLR if any group departs from normality, with Bonferroni's correction, or there is a sampling design."""
+        return "MLR" if self._non_normal() or self._setting.options.has_design else "ML"
+
+    def _non_normal(self) -> list[Hashable]:
+        pvalues = self.table[["pvalue_skewness", "pvalue_kurtosis"]]
+        return self.table["group"][(pvalues < _ALPHA / pvalues.size).any(axis=1)].tolist()
+
+    def plot(self) -> "Figure":
+        """The distances against what normality would give."""
+        from matplotlib.figure import Figure
+
+        # As normal scores, rows with different numbers of answers share one scale.
+        observed = np.sort(-special.ndtri(np.maximum(self.distances["pvalue"], 1e-300)))
+        expected = special.ndtri((np.arange(len(observed)) + 0.5) / len(observed))
+        axes = (figure := Figure(figsize=(4.5, 4), layout="constrained")).add_subplot()
+        axes.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
+        axes.plot(expected, observed, ".", color="#0072B2", rasterized=True)
+        axes.set(title="Mahalanobis distances, as normal scores", xlabel="Expected under normality", ylabel="Observed")
+        return figure
+
+    def sections(self) -> list[Section]:
+        departing, outliers, rows = self._non_normal(), self.outliers, self._rows
+        where = f" in {group_listing(departing)}" * (len(self.groups) > 1)
+        advice = [
+            f"The answers depart from normality{where}: use estimator='MLR'."
+            if departing
+            else f"There is no sign of non-normality, so {self.estimator} will do."
+        ]
+        if rows.incomplete.any() and self._setting.options.missing == "listwise":
+            advice.append("missing='fiml' would keep the incomplete rows.")
+        found = f"{len(outliers):,} rows have p < 0.001, where about {_OUTLIER_ALPHA * len(rows.values):.1f} are expected. None is removed."
+        worst = outliers.head(_OUTLIERS_SHOWN).rename_axis("index").reset_index()
+        return [
+            Section(
+                "Data screening",
+                (*keying_cautions(self._setting), " ".join(advice), *sample_prose(self._setting, with_method=False)),
+            ),
+            Section("Mardia's tests, on complete rows", (), self.table),
+            Section("Mahalanobis outliers", (found,), worst if len(worst) else None),
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Screening: {len(self.groups)} group(s), suggests {self.estimator}>"

@@ -1,0 +1,5 @@
+"""The `invariance` command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,89 @@
+"""Missing-value codes: those that were declared, and those that should have been."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..errors import DataError, suggestion
+from ..options import Codes
+from .columns import folded
+
+_SMALL_CODES = [6, 7, 8, 9, *range(-9, 0)]
+_REPEATED_DIGITS = [digit * (10**length - 1) // 9 for digit in range(1, 10) for length in range(2, 9)]
+_NEAR_NINES = [10**length - short for length in range(2, 9) for short in (0.01, 0.1, 2, 3, 4, 5)]
+_LARGE_CODES = [sign * code for code in (*_REPEATED_DIGITS, *_NEAR_NINES) for sign in (1, -1)]
+_CODES = np.array([*_SMALL_CODES, *_LARGE_CODES], float)
+_MOST_CATEGORIES = 11
+# With this many answers in the last category, an empty category beyond it is the end of the scale.
+_SOLID_EDGE = 10
+
+
+def codes_for(declared: Sequence[Codes], column: Hashable, is_variable: bool) -> list[Hashable] | None:
+    """What applies to one column; None for every value."""
+    found = [
+        one.values for one in declared if (is_variable if one.column is None else folded(one.column) == folded(column))
+    ]
+    return None if None in found else [code for codes in found for code in codes or ()]
+
+
+def check_named_columns(option: str, declared: Sequence[Codes], columns: Sequence[Hashable]) -> None:
+    known = set(map(folded, columns))
+    for name in (one.column for one in declared if one.column is not None and folded(one.column) not in known):
+        raise DataError(f"{option} names '{name}', which is not a column of the data.{suggestion(name, columns)}")
+
+
+def matches(column: "pd.Series[Any]", codes: Sequence[Hashable]) -> Any:
+    """Whether each value is one of the codes, as a number or as text."""
+    wanted = set(map(_as_number, codes))
+    if column.dtype.kind in "biuf":
+        return np.isin(column.to_numpy(float, na_value=np.nan), [code for code in wanted if isinstance(code, float)])
+    positions, distinct = pd.factorize(column)
+    return np.array([*(_as_number(value) in wanted for value in distinct), False])[positions]
+
+
+def _as_number(value: Any) -> float | str:
+    with suppress(ValueError):
+        return float(str(value).replace(",", "."))
+    return folded(value)
+
+
+def refuse_undeclared(values: Floats, names: Sequence[str], valid: Sequence[Codes]) -> None:
+    """Stop on a customary missing-value code that lies apart from the answers."""
+    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    for at in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)):
+        if (real := codes_for(valid, names[at], is_variable=True)) is None:
+            continue
+        column = values[:, at]
+        distinct, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+        is_code = np.isin(distinct, _CODES) & ~matches(pd.Series(distinct), real)
+        high = _count_apart(distinct, counts, is_code, ignoring=_run_length(is_code & (distinct < -9)))
+        low = _count_apart(-distinct[::-1][high:], counts[::-1][high:], is_code[::-1][high:], ignoring=0)
+        answers, strays = distinct[low : len(distinct) - high], np.r_[:low, len(distinct) - high : len(distinct)]
+        # A scale such as -2, -1, 1, 2 has a gap in its middle.
+        if len(strays) and not np.array_equal(distinct, -distinct[::-1]):
+            codes = "[" + ", ".join(f"{code:.10g}" for code in distinct[strays]) + "]"
+            raise DataError(
+                f"'{names[at]}' has the values {codes} in {counts[strays].sum()} row(s), among answers from {answers[0]:g} "
+                f"to {answers[-1]:g}. If they mean no answer, pass missing_values={codes}; if they are real, valid_values={codes}."
+            )
+
+
+def _run_length(flags: Any) -> int:
+    return int(np.argmin(np.append(flags, False)))
+
+
+def _count_apart(distinct: Floats, counts: Any, is_code: Any, ignoring: int) -> int:
+    """How many of the highest values are codes beyond a gap. The lowest `ignoring` may be codes as well."""
+    distinct, counts, is_code = distinct[ignoring:], counts[ignoring:], is_code[ignoring:]
+    for count in range(min(_run_length(is_code[::-1]), len(distinct) - 2), 0, -1):
+        answers, nearest = distinct[:-count], distinct[-count]
+        gap, width = nearest - answers[-1], answers[-1] - answers[0]
+        is_scale = len(answers) <= _MOST_CATEGORIES and (np.diff(answers) == 1).all()
+        far = gap >= max(width / 2, 2) if abs(nearest) > 9 else gap > max(width, 2) and len(answers) > 2
+        if far or (is_scale and gap >= 2 and counts[-count - 1] >= _SOLID_EDGE):
+            return count
+    return 0

@@ -1,0 +1,57 @@
+"""Turns long data, with a row for each person and occasion, into one row for each person."""
+
+from collections.abc import Collection, Hashable
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError
+from ..options import Options
+from .cleaning import Cleaned
+from .grouping import coded, group_codes
+from .numbers import row_name
+from .sample import Request
+
+
+def occasion_name(name: str, occasion: Hashable) -> str:
+    return f"{name}_{occasion}"
+
+
+def widened(
+    data: Cleaned, request: Request, options: Options, person: Hashable, time: Hashable, repeated: Collection[str]
+) -> tuple[pd.DataFrame, list[Hashable]]:
+    """The wide frame, indexed by person, and the occasions: numbers in rising order, others as they first appear.
+
+    Persons are nested in groups. Columns other than the `repeated` must be the same in all of a person's rows.
+    """
+    (ids, _), (times, occasions) = coded(data.others[person]), coded(data.others[time])
+    for row in np.flatnonzero((ids < 0) | (times < 0))[:1]:
+        raise DataError(f"'{person if ids[row] < 0 else time}' is missing in {row_name(data.source, row)}.")
+    if len(occasions) < 2:
+        raise DataError(f"'{time}' must tell two or more occasions apart.")
+    people = pd.factorize((group_codes(data, options)[0] + 1) * (ids.max() + 1) + ids)[0]
+    for row in np.flatnonzero(pd.Series(people * len(occasions) + times).duplicated())[:1]:
+        raise DataError(
+            f"{person} {data.others[person].iloc[row]} has a second row for {time} {occasions[times[row]]} "
+            f"({row_name(data.source, row)})."
+        )
+    variables = pd.DataFrame(data.values, columns=request.variables)
+    others = data.others.drop(columns=[time, *request.variables], errors="ignore").reset_index(drop=True)
+    by_person = pd.concat([others, variables.drop(columns=list(repeated))], axis=1).groupby(people)
+    constant = [name for name in by_person.first() if name not in (person, *options.group)]
+    varying = by_person[constant].nunique() > 1 if constant else pd.DataFrame()
+    for at, column in np.argwhere(varying.to_numpy())[:1]:
+        raise DataError(
+            f"'{constant[column]}' differs between the rows of {person} {by_person.first()[person].iloc[at]}."
+        )
+    order = list(range(len(occasions)))
+    if all(isinstance(occasion, int | float) for occasion in occasions):
+        order = np.argsort(np.array(occasions)).tolist()
+    answers = np.full((people.max() + 1, len(occasions), len(repeated)), np.nan)
+    answers[people, times] = variables[list(repeated)].to_numpy()
+    names = [occasion_name(name, occasions[at]) for at in order for name in repeated]
+    wide = pd.concat(
+        [by_person.first(), pd.DataFrame(answers[:, order].reshape(len(answers), -1), columns=names)], axis=1
+    )
+    wide.attrs = data.source.attrs
+    return wide.set_index(person, drop=person not in options.design_columns), [occasions[at] for at in order]

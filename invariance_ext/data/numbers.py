@@ -1,0 +1,69 @@
+"""Reads columns as numbers, however they were typed."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..errors import DataError
+
+MISSING_WORDS = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#null!")
+_WITH_COMMA = r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?"
+_MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+
+
+def row_name(frame: "pd.DataFrame | pd.Series[Any]", position: int) -> str:
+    """Counted from 1 below the header, blank rows included."""
+    label = frame.index[position]
+    return f"data row {label + 1}" if isinstance(label, int | np.integer) else f"row {label!r}"
+
+
+def numbers(frame: pd.DataFrame, decimal: str | None = None) -> Floats:
+    """(rows, columns), with NaN for missing values. It may be a read-only view of the frame."""
+    is_numeric = [dtype.kind in "biuf" for dtype in frame.dtypes]
+    if all(is_numeric):
+        return frame.to_numpy(float, na_value=np.nan)
+    values = np.empty(frame.shape, order="F")
+    values[:, is_numeric] = frame.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
+    texts = {at: _distinct_texts(frame.iloc[:, at]) for at, numeric in enumerate(is_numeric) if not numeric}
+    decimal = decimal or _decimal_mark({frame.columns[at]: text for at, (_, text) in texts.items()})
+    for at, (codes, text) in texts.items():
+        plain = (
+            text.str.replace(",", ".")
+            if decimal == ","
+            else text.str.replace(r"(?<=[0-9]),(?=[0-9]{3}\b)", "", regex=True)
+        )
+        parsed = pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
+        unreadable = np.isnan(parsed) & ~text.str.lower().isin(MISSING_WORDS).to_numpy()
+        if decimal == "," and text.str.contains(",").any():
+            unreadable |= (
+                text.str.fullmatch(_MAYBE_THOUSANDS).to_numpy() & text.str.contains(".", regex=False).to_numpy()
+            )
+        for first in np.flatnonzero(unreadable)[:1]:
+            raise DataError(
+                f"Column '{frame.columns[at]}' must hold numbers, but {row_name(frame, int((codes == first).argmax()))} "
+                f"has {text[first]!r}. If that means no answer, list it in missing_values."
+            )
+        values[:, at] = np.append(parsed, np.nan)[codes]
+    return values
+
+
+def _distinct_texts(column: "pd.Series[Any]") -> tuple[Any, "pd.Series[str]"]:
+    codes, distinct = pd.factorize(column)
+    text = pd.Series(distinct).astype(str).str.strip().str.replace("\u2212", "-")
+    return codes, text.replace({"True": "1", "False": "0"})
+
+
+def _decimal_mark(texts: "dict[Any, pd.Series[str]]") -> str:
+    """A comma is the decimal mark unless every one of them could as well mark thousands."""
+    with_comma = {name: text[text.str.fullmatch(_WITH_COMMA)] for name, text in texts.items()}
+    if any(not text.str.fullmatch(_MAYBE_THOUSANDS).all() for text in with_comma.values()):
+        return ","
+    for name, text in with_comma.items():
+        if len(text):
+            raise DataError(
+                f"In column '{name}', the comma in {text.iloc[0]!r} may mark decimals or thousands: "
+                "pass decimal=',' or decimal='.'."
+            )
+    return "."

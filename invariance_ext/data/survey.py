@@ -1,0 +1,107 @@
+"""Reads and checks the sampling design: weights, clusters, strata and replicates."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Integers, sum_by
+from ..errors import DataError
+from ..options import Options
+from .cleaning import Cleaned
+from .grouping import coded
+from .numbers import numbers, row_name
+from .sample import Survey, within
+
+
+def survey_of(data: Cleaned, rows: Integers, group: Integers, groups: Sequence[Hashable], options: Options) -> Survey:
+    """For the `rows` of the data that are used, which belong to `group`."""
+    if not options.has_design:
+        return Survey(np.ones(len(rows)))
+    columns, n = data.others.take(rows), np.bincount(group)
+    raw = (
+        np.ones(len(rows))
+        if options.sampling_weights is None
+        else _weights(columns, [options.sampling_weights], options)[0]
+    )
+    totals = sum_by(group, raw, len(n))
+    for empty in np.flatnonzero(totals == 0)[:1]:
+        raise DataError(f"All weights are zero{within(groups, empty)}.")
+    shares = {"group": n / n.sum(), "total": totals / totals.sum(), "equal": np.full(len(n), 1 / len(n))}
+    targets = n.sum() * shares[options.sampling_weights_normalization]
+    weights = raw * (targets / totals)[group]
+    if not options.has_replicates:
+        return Survey(weights, *_clusters_and_strata(columns, group, groups, options))
+    replicates, multiplier = _replicates(columns, data.replicates, raw, options)
+    starts = np.cumsum(n) - n
+    replicate_totals = np.add.reduceat(replicates, starts, axis=1)
+    for replicate, empty in np.argwhere(replicate_totals == 0)[:1]:
+        raise DataError(f"Replicate {replicate + 1} has no weight at all{within(groups, empty)}.")
+    replicates *= (targets / replicate_totals).repeat(n, axis=1)
+    replicates -= weights
+    replicates *= np.sqrt(multiplier)
+    return Survey(weights, replicates=replicates)
+
+
+def _weights(columns: pd.DataFrame, names: Sequence[Hashable], options: Options) -> Floats:
+    weights = np.array(numbers(columns[list(names)], options.decimal).T)
+    for at, row in np.argwhere(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise DataError(
+            f"'{names[at]}' must be a weight of zero or more, but {row_name(columns, row)} has {weights[at, row]}."
+        )
+    return weights
+
+
+def _replicates(
+    columns: pd.DataFrame, names: Sequence[Hashable], full: Floats, options: Options
+) -> tuple[Floats, float]:
+    """(R, N) weights, and what the squared changes are multiplied by."""
+    if options.jackknife_zone is None:
+        replicates, count = _weights(columns, names, options), len(names)
+        # As factors, they would average 1 whatever the weights; as weights, they follow the full weights.
+        average = replicates.mean(axis=0)
+        if (
+            np.abs(average / average.mean() - full / full.mean()).mean()
+            > np.abs(average / average.mean() - 1).mean() + 0.05
+        ):
+            raise DataError("The replicate weights look like factors: multiply each by the sampling weights first.")
+        multipliers = {"brr": 1 / (count * (1 - options.fay) ** 2), "jk1": 1 - 1 / count, "jk2": 1.0, "jk2_full": 0.5}
+        return replicates, multipliers[str(options.replicate_method)]
+    zone, half = _identifiers(columns, options.jackknife_zone), _weights(columns, [options.jackknife_half], options)[0]
+    for row in np.flatnonzero(~np.isin(half, (0, 1)))[:1]:
+        raise DataError(f"'{options.jackknife_half}' must be 0 or 1, but {row_name(columns, row)} has {half[row]:g}.")
+    # In each zone, one half counts twice and the other not at all; then the reverse.
+    replicates, rows = np.tile(full, (2 * (zone.max() + 1), 1)), np.arange(len(full))
+    replicates[2 * zone, rows], replicates[2 * zone + 1, rows] = 2 * half * full, 2 * (1 - half) * full
+    return replicates, 0.5
+
+
+def _identifiers(columns: pd.DataFrame, name: Hashable) -> Integers:
+    codes, _ = coded(columns[name])
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise DataError(f"'{name}' is missing in {row_name(columns, row)}.")
+    return codes
+
+
+def _nested(inner: Integers, outer: Integers) -> Integers:
+    return np.unique(outer * (inner.max() + 1) + inner, return_inverse=True)[1]
+
+
+def _clusters_and_strata(
+    columns: pd.DataFrame, group: Integers, groups: Sequence[Hashable], options: Options
+) -> tuple[Integers | None, Integers | None, bool]:
+    """Also whether any cluster's id occurs in several groups."""
+    if options.cluster is None and options.strata is None:
+        return None, None, False
+    outer = group * options.nest
+    stratum = outer if options.strata is None else _nested(_identifiers(columns, options.strata), outer)
+    ids = np.arange(len(group)) if options.cluster is None else _identifiers(columns, options.cluster)
+    cluster = _nested(ids, stratum)
+    first = np.unique(cluster, return_index=True)[1]
+    for row in first[np.bincount(stratum[first])[stratum[first]] < 2][:1]:
+        where = within(groups, group[row]) * options.nest
+        if options.strata is None:
+            raise DataError(f"There is only one cluster{where}, so the sampling variance is unknown.")
+        label, unit = columns[options.strata].iloc[row], "row" if options.cluster is None else "cluster"
+        raise DataError(f"Stratum {label}{where} has only one {unit}: merge it with a similar stratum.")
+    return cluster, None if options.strata is None else stratum, bool(_nested(ids, group).max() > ids.max())

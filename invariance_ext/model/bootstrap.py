@@ -1,0 +1,57 @@
+"""Bootstrap draws of the estimates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.checks import check_sample
+from ..data.frames import moments_of
+from ..data.sample import Sample, Survey
+from ..engine.problem import Point
+from ..errors import DataError, ModelError, warn
+from ..table.parameters import ParameterTable
+from .compilation import compile_problem
+from .estimators import estimation, sampling_of
+from .joint import JointModel
+from .setting import Setting
+
+_MOST_ITERATIONS = 100
+
+
+def bootstrap_draws(table: ParameterTable, setting: Setting, point: Point) -> Floats:
+    """(draws, n), without the draws that could not be fitted. Each starts from the estimates."""
+    sample, options, model, draws = setting.sample, setting.options, JointModel(), []
+    assert sample.rows
+    sampling, random = sampling_of(sample.rows, options), np.random.default_rng(options.seed)
+    for _ in range(options.bootstrap):
+        try:
+            drawn = _reweighted(sample, sampling.resampled(random), options.has_design)
+            estimator = estimation(drawn, options, setting.with_means, setting.modelled_moments)[1]
+        except DataError:
+            continue
+        start = compile_problem(table, estimator).at(point.x)
+        if np.isfinite(start.values).all() and (outcome := model.descend(start, "scoring", _MOST_ITERATIONS)).converged:
+            draws.append(outcome.point.x)
+    if 2 * len(draws) < options.bootstrap:
+        raise ModelError(f"Only {len(draws)} of {options.bootstrap} bootstrap samples could be fitted.")
+    if len(draws) < options.bootstrap:
+        warn(
+            f"{options.bootstrap - len(draws)} of {options.bootstrap} bootstrap samples could not be fitted, and are left out."
+        )
+    return np.array(draws)
+
+
+def _reweighted(sample: Sample, weights: Floats, has_design: bool) -> Sample:
+    rows = sample.rows
+    assert rows
+    if not np.isfinite(weights).all():
+        raise DataError("A group has no rows in this draw.")
+    # Without a design the weights are counts, and repeating the rows serves every estimator.
+    taken = np.flatnonzero(weights) if has_design else np.arange(len(weights)).repeat(weights.round().astype(int))
+    kept = weights[taken] if has_design else np.ones(len(taken))
+    rows = replace(rows, group=rows.group[taken], values=rows.values[taken], survey=Survey(kept))
+    mean, cov = moments_of(rows.values, kept, np.bincount(rows.group), sample.measured)
+    drawn = replace(sample, mean=mean, cov=cov, rows=rows)
+    check_sample(drawn)
+    return drawn

@@ -1,0 +1,93 @@
+"""The chi-square difference test that suits each estimator."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Integers
+from ..engine import indices
+from ..engine.inference import Fitted, ScaledShifted, Scaling, scaling_from
+from ..engine.likelihood import MaximumLikelihood
+from ..engine.moment_space import jacobian
+from ..engine.shifted_difference import MOST_PARAMETERS, shifted_scaling
+from ..engine.spread import Independent
+from ..engine.structure import Moments
+from .joint import JointModel
+from .solution import Solution
+from .solving import solve
+
+_COLUMNS = ("chisq_diff", "df_diff", "pvalue_diff", "rmsea_d", "rmsea_d_ci_lower", "rmsea_d_ci_upper")
+NO_TEST: dict[str, Any] = dict.fromkeys(_COLUMNS, math.nan) | {"test": "", "note": ""}
+_ROUNDING = 1e-6
+_EXACT_FIT = 1e-4
+
+
+class _Untestable(Exception):
+    pass
+
+
+def difference(freer: Solution, tighter: Solution, known_nested: bool) -> dict[str, Any]:
+    """The test, with RMSEA_D (Savalei, Brace & Fouladi 2023); or no test, and the reason as a `note`."""
+    chisq, df = tighter.chisq - freer.chisq, tighter.df - freer.df
+    try:
+        if df <= 0:
+            raise _Untestable(f"It has {'fewer' if df else 'no more'} degrees of freedom than the model before it.")
+        if not known_nested:
+            _embedded(freer, tighter)
+        if chisq < -_ROUNDING:
+            raise _Untestable("Its chi-square is lower than that of the freer model before it.")
+        name, scaling = _scaling(freer, tighter, df)
+    except _Untestable as reason:
+        return NO_TEST | {"note": str(reason)}
+    chisq, factor = max(chisq, 0.0), scaling.excess / df
+    scaled = scaling.applied(chisq)
+    rmsea_d = indices.rmsea(chisq / factor, df, float(freer.setting.estimator.n.mean()) / factor)
+    values = scaled, df, indices.chisq_pvalue(scaled, df), *rmsea_d
+    return dict(zip(_COLUMNS, values, strict=True)) | {"test": name, "note": ""}
+
+
+def _scaling(freer: Solution, tighter: Solution, df: int) -> tuple[str, Scaling]:
+    inference = freer.setting.inference
+    if not freer.scaling or not tighter.scaling:
+        return "chi-square difference", scaling_from(df, df)
+    if isinstance(inference, ScaledShifted):
+        return "Satorra (2000), scaled and shifted", _shifted(freer, tighter, df)
+    if (trace := tighter.scaling.excess - freer.scaling.excess) > 0:
+        return "Satorra-Bentler (2001)", scaling_from(df, trace)
+    # Both factors at the tighter model's moments. With the expected information their difference must be positive.
+    at_tighter = Fitted(freer.point.problem.at(_embedded(freer, tighter).point.x), freer.outcome.held)
+    for observed in dict.fromkeys([inference.uses_observed_information, False]):
+        traces = []
+        for solution, fitted in ((tighter, tighter.fitted), (freer, at_tighter)):
+            its = replace(solution.setting.inference, uses_observed_information=observed)
+            traces.append(scaling.excess if (scaling := its.scaling(fitted, its.spread(fitted), solution.df)) else 0)
+        if traces[0] > traces[1]:
+            return "Satorra-Bentler (2010), strictly positive", scaling_from(df, traces[0] - traces[1])
+    raise _Untestable("The scaling factor of the difference is not positive.")
+
+
+def _shifted(freer: Solution, tighter: Solution, df: int) -> Scaling:
+    if len(freer.point.x) > MOST_PARAMETERS:
+        raise _Untestable(f"MLMV's difference test is limited to {MOST_PARAMETERS:,} parameters: use MLM or MLR.")
+    assert isinstance(freer.spread, Independent)
+    order, derivatives = variable_order(tighter, freer), tighter.point.derivatives
+    tighter_jacobian = jacobian(derivatives.u[:, :, order], derivatives.v[:, :, order], derivatives.m)
+    return shifted_scaling(freer.fitted, tighter.fitted, tighter_jacobian, freer.spread, df)
+
+
+def _embedded(freer: Solution, tighter: Solution) -> Solution:
+    """The freer model, fitted exactly to the tighter one's moments, which tests nesting (Bentler & Satorra 2010)."""
+    order, (mean, cov) = variable_order(tighter, freer), tighter.point.implied.observed
+    target = MaximumLikelihood(Moments(mean[:, order], cov[:, order[:, None], order]), freer.setting.estimator.n)
+    for warm in (None, freer.point.cells):
+        solution = solve(JointModel(), freer.table, replace(freer.setting, estimator=target), warm)
+        if solution.point.values.sum() < _EXACT_FIT:
+            return solution
+    raise _Untestable("It is not nested in the model before it.")
+
+
+def variable_order(source: Solution, target: Solution) -> Integers:
+    """Where each of the target's observed variables is in the source."""
+    return np.array([source.table.observed.index(name) for name in target.table.observed])

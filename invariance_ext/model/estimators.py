@@ -1,0 +1,101 @@
+"""Builds the estimator and the inference that the options ask for. No other module tells them apart."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats, Mask, diagonal
+from ..data.checks import check_moments
+from ..data.sample import Rows, Sample, within
+from ..engine.estimator import Estimator, is_positive_definite
+from ..engine.full_information import FullInformation, saturated_moments
+from ..engine.inference import BrowneResidual, HuberWhite, Inference, SatorraBentler, ScaledShifted
+from ..engine.least_squares import LeastSquares
+from ..engine.likelihood import MaximumLikelihood
+from ..engine.moment_space import inverse_among, saturated_rows
+from ..engine.patterns import Patterns
+from ..engine.sampling import Sampling
+from ..engine.saturated import Cases, Saturated
+from ..engine.spread import Independent
+from ..engine.structure import COVARIANCE, Moments
+from ..errors import DataError, UnsupportedError
+from ..options import Options
+
+_INFERENCE = {
+    "MLR": HuberWhite,
+    "MLM": SatorraBentler,
+    "MLMV": ScaledShifted,
+    "ULS": BrowneResidual,
+    "DWLS": BrowneResidual,
+}
+
+
+def with_saturated_moments(sample: Sample) -> tuple[Sample, Estimator | None]:
+    """Where values are missing, the sample with its EM estimates, and FIML."""
+    rows = sample.rows
+    if rows is None or not rows.has_gaps:
+        return sample, None
+    root = np.sqrt(rows.survey.weights)
+    patterns = Patterns(rows.values * root[:, None], rows.group, len(sample.groups), root).condensed()
+    moments, unsettled = saturated_moments(patterns)
+    sample = replace(sample, mean=moments.mean, cov=moments.cov)
+    check_moments(sample)
+    for group in np.flatnonzero(unsettled)[:1]:
+        raise DataError(
+            f"So much is missing{within(sample.groups, group)} that the items' covariances cannot be estimated."
+        )
+    return sample, FullInformation(patterns, moments)
+
+
+def sampling_of(rows: Rows, options: Options) -> Sampling:
+    survey = rows.survey
+    return Sampling(rows.group, survey.weights, survey.cluster, survey.stratum, options.nest, survey.replicates)
+
+
+def estimation(
+    sample: Sample, options: Options, with_means: bool, modelled: Mask
+) -> tuple[Sample, Estimator, Inference]:
+    """`modelled` (G, d) are the moments that the model is to explain."""
+    sample, likelihood = with_saturated_moments(sample)
+    totals = sample.total_weights
+    n = totals - options.counts_one_row_less
+    if likelihood is None:
+        stretch = (totals / n)[:, None] ** sample.measured
+        likelihood = MaximumLikelihood(Moments(sample.mean * with_means, sample.cov * stretch[:, None, :]), n)
+    rows = sample.rows
+    cases = rows and Cases(rows.values, None if with_means else sample.mean, sampling_of(rows, options))
+    saturated = Saturated(likelihood, modelled, cases, observed := options.information == "observed")
+    estimator = likelihood
+    if options.estimator in ("GLS", "ULS", "DWLS", "WLS"):
+        estimator = LeastSquares(likelihood.saturated, n, _weight(saturated, sample, options))
+    reweighting = totals / totals.sum() * n.sum() / n if options.counts_one_row_less else None
+    inference = _INFERENCE.get(options.estimator, Inference)(saturated, observed, reweighting, options.mimic == "Mplus")
+    return sample, estimator, inference
+
+
+def _weight(saturated: Saturated, sample: Sample, options: Options) -> Floats:
+    modelled, likelihood = saturated.modelled, saturated.likelihood
+    if options.estimator == "GLS":
+        return saturated.information / likelihood.n[:, None, None]
+    if options.estimator == "ULS":
+        rows = saturated_rows(len(sample.variables))
+        # semopy sums over the whole matrix, and so counts each covariance twice.
+        return modelled * (1.0 + options.semopy_objectives * ((rows.kind == COVARIANCE) & ~rows.is_variance))
+    if options.estimator == "DWLS" and not options.semopy_objectives:
+        # lavaan weighs by the variances that normal data would have, and semopy by the sample's own.
+        return modelled / np.where(modelled, diagonal(saturated.normal_covariance) * likelihood.n[:, None], 1)
+    if saturated.cases is None:
+        raise UnsupportedError(f"{options.estimator} needs rows of data here, not summary statistics.")
+    divisor_n = MaximumLikelihood(likelihood.saturated._replace(cov=sample.cov), sample.n * 1.0)
+    spread = replace(saturated, likelihood=divisor_n).spread
+    assert isinstance(spread, Independent)
+    fourth = spread.blocks * sample.n[:, None, None]
+    if options.estimator == "DWLS":
+        return modelled / np.where(modelled, diagonal(fourth), 1)
+    for group in np.flatnonzero(~is_positive_definite(fourth + np.eye(modelled.shape[1]) * ~modelled[:, None], 1e-10))[
+        :1
+    ]:
+        raise DataError(
+            f"WLS needs more rows than its {modelled[group].sum()} moments{within(sample.groups, group)}: use DWLS."
+        )
+    return inverse_among(fourth, modelled)

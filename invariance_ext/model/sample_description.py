@@ -1,0 +1,101 @@
+"""The sample and the method of estimation, in words and tables."""
+
+import numpy as np
+import pandas as pd
+
+from ..errors import group_listing, listing
+from ..options import label_text
+from .setting import Setting
+
+_NORMALIZATIONS = {
+    "group": "rescaled to each group's number of rows",
+    "total": "rescaled to the total number of rows",
+    "equal": "rescaled so that every group has the same total",
+}
+
+
+def sample_prose(setting: Setting, with_method: bool = True) -> list[str]:
+    sample, options = setting.sample, setting.options
+    columns = f" ({listing(options.group)})" if options.group else ""
+    groups = f" in {len(sample.groups)} groups{columns}" if len(sample.groups) > 1 else ""
+    prose = [
+        f"{sample.n.sum():,} rows{groups}." + f" {_method(setting)}" * with_method,
+        *_design(setting),
+        *_row_notes(setting),
+    ]
+    if len(sample.groups) > 1:
+        prose.append(
+            f"The reference group is {label_text(sample.groups[0])}. To choose another, list it first in group_label."
+        )
+    return prose
+
+
+def _method(setting: Setting) -> str:
+    options, inference = setting.options, setting.inference
+    estimator = (
+        options.estimator
+        + " (Wishart)" * (options.likelihood == "wishart")
+        + " with FIML" * (options.missing == "fiml")
+    )
+    errors = inference.errors_name or f"{options.information} information"
+    if options.se == "bootstrap":
+        errors = f"bootstrap ({options.bootstrap:,} draws, seed {options.seed}, percentile intervals)"
+    return f"Estimator: {estimator}. Standard errors: {errors}. Test: {inference.test_name}."
+
+
+def _design(setting: Setting) -> list[str]:
+    options, rows, parts = setting.options, setting.sample.rows, []
+    if not rows or not options.has_design:
+        return []
+    survey = rows.survey
+    if options.sampling_weights is not None or options.sampling_weights_normalization == "equal":
+        parts.append(
+            f"weights ({options.sampling_weights or 1}) {_NORMALIZATIONS[options.sampling_weights_normalization]}"
+        )
+    for name, kind, codes in (
+        (options.cluster, "clusters", survey.cluster),
+        (options.strata, "strata", survey.stratum),
+    ):
+        if name is not None and codes is not None:
+            parts.append(f"{codes.max() + 1:,} {kind} ({name})")
+    if survey.replicates is not None:
+        method = f"{options.replicate_method or 'jackknife'}" + f", Fay's factor {options.fay:g}" * bool(options.fay)
+        parts.append(f"{len(survey.replicates)} replicates ({method})")
+    nesting = " Cluster ids recur in several groups and are taken as different clusters; if they are the same, pass nest=False."
+    return [f"Sampling design: {listing(parts)}." + nesting * (survey.ids_recur and options.nest)]
+
+
+def _row_notes(setting: Setting) -> list[str]:
+    sample, rows, notes = setting.sample, setting.sample.rows, []
+    if not rows:
+        return []
+    lacking = (
+        "with missing values (listwise deletion)"
+        if setting.options.missing == "listwise"
+        else "without any answer or without a covariate"
+    )
+    dropped = {
+        lacking: rows.incomplete.sum(),
+        "without a group": rows.ungrouped,
+        "in groups that group_label leaves out": rows.unselected,
+    }
+    if reasons := [f"{count:,} {reason}" for reason, count in dropped.items() if count]:
+        notes.append(f"Rows dropped: {listing(reasons)}.")
+    if rows.has_gaps:
+        gaps = np.isnan(rows.values) & sample.measured[rows.group]
+        notes.append(f"{gaps.any(axis=1).sum():,} of the rows used lack some answers ({gaps.sum():,} in all).")
+    if rows.unasked.any():
+        items = [
+            f"{sample.variables[item]} in {group_listing(sample.groups[at] for at in np.flatnonzero(rows.unasked[:, item]))}"
+            for item in np.flatnonzero(rows.unasked.any(axis=0))
+        ]
+        notes.append(f"Not asked, so neither fitted nor tested there: {'; '.join(items)}.")
+    if rows.reversals:
+        notes.append(f"Reversed: {', '.join(f'{total:g} - {item}' for item, total in rows.reversals.items())}.")
+    return notes
+
+
+def group_frame(setting: Setting, **columns: np.ndarray) -> pd.DataFrame:
+    sample, rows = setting.sample, setting.sample.rows
+    dropped = {"dropped": rows.incomplete} if rows and rows.incomplete.any() else {}
+    return pd.DataFrame({"group": pd.Series(sample.groups, dtype=object), "n": sample.n, **dropped, **columns})

@@ -1,0 +1,20 @@
+"""Options are accepted leniently here, and are strict everywhere else."""
+
+from .fitting import Options
+from .reading import CLEANING_OPTIONS, SUMMARY_STATISTICS, read_options, snake_case
+from .values import EQUALITY_KINDS, Codes, Release, as_tuple, choose, label_position, label_text
+
+__all__ = [
+    "CLEANING_OPTIONS",
+    "EQUALITY_KINDS",
+    "SUMMARY_STATISTICS",
+    "Codes",
+    "Options",
+    "Release",
+    "as_tuple",
+    "choose",
+    "label_position",
+    "label_text",
+    "read_options",
+    "snake_case",
+]

@@ -1,0 +1,103 @@
+"""Validates keywords, and fills in the defaults that follow from them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from ..errors import ModelError, UnsupportedError, suggestion
+from .fitting import LIKELIHOOD_ESTIMATORS, Options
+from .values import Reader
+
+SUMMARY_STATISTICS = ("sample_cov", "sample_mean", "sample_nobs")
+CLEANING_OPTIONS = ("missing_values", "valid_values", "reverse", "sheet", "encoding")
+_READERS: dict[str, Reader] = {option.name: option.metadata["read"] for option in fields(Options) if option.metadata}
+_UNSUPPORTED = {"ordered": "Ordinal items are not supported."}
+
+
+def snake_case(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords under their Python names, without those left at None."""
+    return {name.replace(".", "_"): value for name, value in keywords.items() if value is not None}
+
+
+def read_options(keywords: Mapping[str, Any], others: Iterable[str] = ()) -> Options:
+    """`others` are the caller's own options, which are only suggested."""
+    given = {}
+    for name, value in keywords.items():
+        if name in _UNSUPPORTED:
+            raise UnsupportedError(_UNSUPPORTED[name])
+        if name not in _READERS:
+            known = (*_READERS, *SUMMARY_STATISTICS, *others)
+            raise ModelError(f"'{name}' is not an option.{suggestion(name, known, cutoff=0.6)}")
+        given[name] = _READERS[name](name, value)
+    options = Options(**_with_implied(given))
+    _refuse_conflicts(options, set(given))
+    return options
+
+
+def _with_implied(given: dict[str, Any]) -> dict[str, Any]:
+    estimator = given.get("estimator", "ML")
+    # Plain maximum likelihood gives wrong standard errors and tests under any sampling design.
+    if estimator == "ML" and Options(**given).has_design:
+        given = {**given, "estimator": (estimator := "MLR")}
+    if given.get("mimic") == "Mplus":
+        given = {"missing": "fiml" if estimator in ("ML", "MLR") else "listwise", "meanstructure": True, **given}
+    if given.get("mimic") == "EQS":
+        given = {"likelihood": "wishart" if estimator == "ML" else "normal", "fixed_x": False, **given}
+    if given.get("missing") == "fiml" or estimator == "MLR":
+        given = {"information": "observed", **given}
+    if given.get("missing") == "fiml" or given.get("growth") or "cluster" in given:
+        given = {"meanstructure": True, **given}
+    if estimator not in LIKELIHOOD_ESTIMATORS:
+        given = {"fixed_x": False, **given}
+    if given.get("fay"):
+        given = {"replicate_method": "brr", **given}
+    return given
+
+
+def _refuse_conflicts(options: Options, given: set[str]) -> None:
+    estimator, fiml = options.estimator, options.missing == "fiml"
+    has_clusters = options.cluster is not None or options.strata is not None
+    mistakes = {
+        "std_lv and effect_coding both set the scale of the factors: choose one.": (
+            options.std_lv and "loadings" in options.effect_coding
+        ),
+        "Growth models and FIML need the means: leave out meanstructure=False.": (
+            (options.growth or fiml) and not options.meanstructure
+        ),
+        "bootstrap and seed apply only with se='bootstrap'.": options.se != "bootstrap"
+        and given & {"bootstrap", "seed"},
+        "nest applies only with cluster.": "nest" in given and options.cluster is None,
+        "Replicate weights need sampling_weights, the weights of the full sample.": (
+            options.has_replicates and options.sampling_weights is None
+        ),
+        "Replicate weights already reflect clusters and strata: give one or the other.": options.has_replicates
+        and has_clusters,
+        "Give replicate_weights or jackknife_zone, not both.": options.replicate_weights
+        and options.jackknife_zone is not None,
+        "jackknife_zone and jackknife_half go together.": (options.jackknife_zone is None)
+        != (options.jackknife_half is None),
+        "replicate_weights and replicate_method go together: brr (PISA, with fay=0.5), jk1, jk2 or jk2_full.": (
+            bool(options.replicate_weights) != bool(options.replicate_method)
+        ),
+        "fay applies only to replicate_method='brr'.": options.fay and options.replicate_method != "brr",
+    }
+    unsupported = {
+        f"FIML works with ML and MLR, not {estimator}. Use MLR, or missing='listwise'.": fiml
+        and estimator not in ("ML", "MLR"),
+        f"Weights, clusters and strata work with MLR, MLM and MLMV, not {estimator}.": (
+            options.has_design and estimator not in LIKELIHOOD_ESTIMATORS
+        ),
+        "MLMV needs independent groups: with replicate weights or nest=False, use MLR or MLM.": (
+            estimator == "MLMV" and (options.has_replicates or not options.nest)
+        ),
+        f"{estimator} uses the expected information only.": (
+            options.information == "observed" and estimator in ("MLM", "MLMV", "ULS", "DWLS")
+        ),
+        "The Wishart likelihood is for plain ML on complete data.": options.likelihood == "wishart"
+        and (fiml or estimator != "ML"),
+        "The bootstrap cannot be combined with replicate weights.": options.se == "bootstrap"
+        and options.has_replicates,
+    }
+    for error, faults in ((ModelError, mistakes), (UnsupportedError, unsupported)):
+        if message := next((message for message, applies in faults.items() if applies), None):
+            raise error(message)
