@@ -18,13 +18,17 @@ from surveys import survey
 
 import invariance_ext as ie
 
-# Groups, rows per group, factors, items per factor; then how many runs lavaan gets.
+PLAIN, ROBUST = {"estimator": "ML", "missing": "listwise"}, {"estimator": "MLR", "missing": "fiml"}
+# Groups, rows per group, factors and items per factor; the options; how many runs lavaan gets.
 JOBS = {
-    "2-groups": ((2, 150, 3, 3), 5),
-    "8-groups": ((8, 600, 2, 6), 2),
-    "26-groups": ((26, 350, 2, 5), 1),
-    "90-groups": ((90, 500, 2, 5), 1),
-    "wide": ((8, 1000, 19, 3), 1),
+    "2-groups": ((2, 150, 3, 3), PLAIN, 5),
+    "8-groups": ((8, 600, 2, 6), PLAIN, 2),
+    "26-groups": ((26, 350, 2, 5), PLAIN, 1),
+    "90-groups": ((90, 500, 2, 5), PLAIN, 1),
+    "wide": ((8, 1000, 19, 3), PLAIN, 1),
+    "2-groups-mlr-fiml": ((2, 150, 3, 3), ROBUST, 3),
+    "8-groups-mlr-fiml": ((8, 600, 2, 6), ROBUST, 1),
+    "26-groups-mlr-fiml": ((26, 350, 2, 5), ROBUST, 1),
 }
 SEED = 2027
 PEER = Path(__file__).with_name("ladder.R")
@@ -44,19 +48,23 @@ def process(*command):
 
 
 def race(name, folder):
-    shape, runs = JOBS[name]
-    model, data = survey(*shape, seed=SEED)
+    shape, options, runs = JOBS[name]
+    model, data = survey(*shape, seed=SEED, missing=0.075 * (options is ROBUST))
     model_file, data_file = Path(folder, "model.txt"), Path(folder, "data.csv")
     model_file.write_text(model + "\n")
     data.to_csv(data_file, index=False)
-    ours, table = best_time(lambda: ie.ladder(model, data, group="country").table, 5)
-    command = [sys.executable, "-m", "invariance_ext", "ladder", model_file, data_file, "--group", "country"]
-    our_process, _ = best_time(lambda: process(*command), 3)
-    their_process, output = best_time(lambda: process("Rscript", PEER, model_file, data_file, 1), runs)
-    if runs > 1:
-        output = process("Rscript", PEER, model_file, data_file, runs)
-    theirs, *chisq = map(float, output.split())
-    gap = np.abs(table["chisq"] - chisq).max()
+    ours, table = best_time(lambda: ie.ladder(model, data, group="country", **options).table, 7)
+    flags = [f"--{option}={value}" for option, value in {"group": "country", **options}.items()]
+    our_process, _ = best_time(
+        lambda: process(sys.executable, "-m", "invariance_ext", "ladder", model_file, data_file, *flags), 3
+    )
+
+    def peer(repeats):
+        return process("Rscript", PEER, model_file, data_file, repeats, *options.values())
+
+    their_process, output = best_time(lambda: peer(1), runs)
+    theirs, *differences = map(float, (peer(runs) if runs > 1 else output).split())
+    gap = np.abs(table["chisq_diff"][1:] / differences - 1).max()
     print(
         f"| {name} | {ours:.3f} | {theirs:.2f} | {theirs / ours:,.0f}x "
         f"| {our_process:.2f} | {their_process:.2f} | {their_process / our_process:,.1f}x | {gap:.0e} |",
@@ -65,7 +73,10 @@ def race(name, folder):
 
 
 if __name__ == "__main__":
-    print("| Job | Ours (s) | lavaan (s) | Lead | Our process (s) | R's process (s) | Lead | Chi-square gap |")
+    print(
+        "| Job | Ours (s) | lavaan (s) | Lead | Our process (s) | R's process (s) | Lead | "
+        "Largest relative gap in the tests |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for job in sys.argv[1:] or JOBS:

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 
 
-def survey(groups, rows, factors, items, seed):
-    """A model string and its data. `rows` is the average group size and `items` is per factor."""
+def survey(groups, rows, factors, items, seed, missing=0.0):
+    """A model string and its data. `rows` is the average group size and `items` is per factor.
+
+    About `missing` of the answers are missing at random, more of them for those who score high on the first item.
+    """
     random = np.random.default_rng(seed)
     p = factors * items
     names = [f"y{k + 1}" for k in range(p)]
@@ -22,5 +25,8 @@ def survey(groups, rows, factors, items, seed):
         noise = random.normal(size=(n, p)) * random.uniform(0.5, 0.7, p) + random.normal(size=(n, 3)) @ minor.T
         parts.append(intercepts + shift[1] + scores @ pattern.T * (loadings + shift[0]) + noise)
     data = pd.DataFrame(np.vstack(parts).round(4), columns=names)
+    if missing:
+        chance = missing * p / (p - 1) * np.where(data["y1"] > data["y1"].median(), 1.5, 0.5)
+        data[names[1:]] = data[names[1:]].mask(random.random((len(data), p - 1)) < chance[:, None])
     data["country"] = np.repeat([f"c{g + 1}" for g in range(groups)], sizes)
     return model, data.sample(frac=1, random_state=seed, ignore_index=True)

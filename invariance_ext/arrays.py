@@ -16,7 +16,7 @@ def sum_by(index: Integers, amounts: Floats, size: int) -> Floats:
     return np.bincount(index.ravel(), amounts.ravel(), size).astype(float, copy=False)
 
 
-def outer(left: Floats, right: Floats) -> Floats:
+def outer(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
     return left[..., :, None] * right[..., None, :]
 
 

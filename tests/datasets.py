@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 from semopy.examples import holzinger39, political_democracy
 
 THREE_FACTORS = "visual =~ x1 + x2 + x3\ntextual =~ x4 + x5 + x6\nspeed =~ x7 + x8 + x9"
@@ -72,3 +73,13 @@ def incomplete():
     for name in ("y1", "y2", "y3", "y4", "y5"):
         data[name] = data[name].mask(random.random(len(data)) < chance)
     return data.assign(age=data["age"].mask(random.random(len(data)) < 0.04))
+
+
+def replicated():
+    """`sampled` with a full set of Fay's balanced half-samples (brr1...) and jackknife replicates (jk1...)."""
+    data = sampled()
+    signs = linalg.hadamard(32)[:, 1 + data["stratum"]] * (2 * data["half"].to_numpy() - 1)
+    left_out = data["school"].to_numpy() == np.arange(40)[:, None]
+    factors = {"brr": 1 + 0.5 * signs, "jk": ~left_out * 40 / 39}
+    columns = {f"{name}{r}": row * data["weight"] for name, rows in factors.items() for r, row in enumerate(rows, 1)}
+    return pd.concat([data, pd.DataFrame(columns)], axis=1)

@@ -41,7 +41,13 @@ def test_fit_measures(name):
     ours = fitted(name).fit_measures()
     # lavaan leaves out the number of rows for least squares.
     theirs = pd.Series({"ntotal": ours["ntotal"]} | LAVAAN[name]["measures"], dtype=float)[ours.index]
-    pd.testing.assert_series_equal(ours, theirs, rtol=1e-7, atol=1e-4)
+    options = CASES[name]["options"]
+    if options.get("missing") == "fiml" and options.get("information") == "expected":
+        # We correct these with the observed information whatever the standard errors use; lavaan mixes the two.
+        theirs = theirs[~theirs.index.str.endswith("_robust")]
+    # lavaan's FIML baseline stops a few parts in ten million short of its closed form, which its scaling factor feels.
+    rtol = np.where(theirs.index == "baseline_chisq_scaled", 2e-6, 1e-7)
+    assert dict(ours[theirs.index][~np.isclose(ours[theirs.index], theirs, rtol, 1e-4, equal_nan=True)]) == {}
 
 
 @storing("estimates")

@@ -4,7 +4,8 @@ import json
 import sys
 
 import pytest
-from datasets import THREE_FACTORS, THREE_WAVES, panel, schools
+from datasets import THREE_FACTORS, THREE_WAVES, incomplete, panel, schools
+from reference.cases import SIX
 
 import invariance_ext as ie
 from invariance_ext import cli
@@ -120,3 +121,18 @@ def test_warnings_go_to_standard_error(invariance, tmp_path):
     (tmp_path / "model.txt").write_text("f =~ x4 + x5 + x7")
     code, _, errors = invariance("fit", "model.txt", "data.csv")
     assert (code, errors) == (0, "Warning: Negative variance: x4 ~~ x4.\n")
+
+
+def test_survey_options_on_the_command_line(invariance, tmp_path):
+    data = incomplete()
+    data.loc[3, "y1"], data.loc[4, "y2"] = -99, 77
+    data.to_excel("data.xlsx")
+    (tmp_path / "model.txt").write_text(SIX)
+    flags = "--missing fiml --cluster school --no-nest --missing-values -99 --missing-values y2=77,88 --reverse y3=1,5"
+    options = {"missing_values": {"y1": -99, "y2": 77}, "reverse": {"y3": (1, 5)}, "cluster": "school", "nest": False}
+    expected = ie.ladder(SIX, data, group="country", missing="fiml", **options)
+    assert (
+        invariance("ladder", "model.txt", "data.xlsx", "--group", "country", *flags.split())[1].strip()
+        == expected.summary()
+    )
+    assert "Mardia" in invariance("screen", "model.txt", "data.xlsx", "--missing-values", "-99,77")[1]

@@ -66,7 +66,7 @@ class Screening(Result):
 
     @cached_property
     def distances(self) -> pd.DataFrame:
-        """Each row's squared Mahalanobis distance from its group's mean, over the answers it has; indexed like the data."""
+        """Each row's squared Mahalanobis distance from its group's mean, over the answers that it has."""
         sample, rows = self._sample, self._rows
         patterns = Patterns(rows.values, rows.group, len(sample.groups))
         distance, df = Completion(patterns, Moments(sample.mean, sample.cov)).distances, (~patterns.missing).sum(axis=1)
@@ -113,7 +113,10 @@ class Screening(Result):
         ]
         if rows.incomplete.any() and self._setting.options.missing == "listwise":
             advice.append("missing='fiml' would keep the incomplete rows.")
-        found = f"{len(outliers):,} rows have p < 0.001, where about {_OUTLIER_ALPHA * len(rows.values):.1f} are expected. None is removed."
+        found = (
+            f"{len(outliers):,} rows have p < 0.001, where about "
+            f"{_OUTLIER_ALPHA * len(rows.values):.1f} are expected. None is removed."
+        )
         worst = outliers.head(_OUTLIERS_SHOWN).rename_axis("index").reset_index()
         return [
             Section(

@@ -69,7 +69,8 @@ def _check_coverage(sample: Sample, rows: Rows) -> None:
         together = seen.T @ seen
         for first, second in np.argwhere(outer(has, has) & (together < _LEAST_TOGETHER))[:1]:
             raise DataError(
-                f"'{names[first]}' and '{names[second]}' are answered together in {together[first, second]:.0f} rows{where}, "
+                f"'{names[first]}' and '{names[second]}' are answered together in "
+                f"{together[first, second]:.0f} rows{where}, "
                 "too few to estimate their covariance."
             )
 

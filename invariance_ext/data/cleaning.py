@@ -53,8 +53,10 @@ def cleaned(data: Data, request: Request, options: Options, extra: tuple[Hashabl
     check_named_columns("missing_values", options.missing_values, all_columns)
     check_named_columns("valid_values", options.valid_values, all_columns)
     frame = _without_missing_values(source, request, options)
-    values = numbers(frame.iloc[:, : len(request.variables)], options.decimal)
-    refuse_undeclared(values, request.variables, options.valid_values)
+    p = len(request.variables)
+    grouping = frame.iloc[:, p : p + len(options.group)]
+    values = numbers(frame.iloc[:, :p], options.decimal, grouping)
+    refuse_undeclared(values, request.variables, options.valid_values, grouping)
     reversals = _reversals(values, request, options, all_columns)
     if reversals:
         values = values.copy()
@@ -75,7 +77,8 @@ def _without_missing_values(source: pd.DataFrame, request: Request, options: Opt
     general = [code for one in options.missing_values if one.column is None for code in one.values or ()]
     for name in (name for name in options.group if matches(frame[name], general).any()):
         warn(
-            f"A missing-value code occurs in '{name}' and is read as a group. To drop it, name that column in missing_values."
+            f"A missing-value code occurs in '{name}' and is read as a group. To drop it, "
+            "name that column in missing_values."
         )
     return frame
 

@@ -11,6 +11,7 @@ from ..arrays import Floats
 from ..errors import DataError, suggestion
 from ..options import Codes
 from .columns import folded
+from .numbers import groups_of
 
 _SMALL_CODES = [6, 7, 8, 9, *range(-9, 0)]
 _REPEATED_DIGITS = [digit * (10**length - 1) // 9 for digit in range(1, 10) for length in range(2, 9)]
@@ -51,24 +52,28 @@ def _as_number(value: Any) -> float | str:
     return folded(value)
 
 
-def refuse_undeclared(values: Floats, names: Sequence[str], valid: Sequence[Codes]) -> None:
+def refuse_undeclared(values: Floats, names: Sequence[str], valid: Sequence[Codes], grouping: pd.DataFrame) -> None:
     """Stop on a customary missing-value code that lies apart from the answers."""
     ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    for at in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)):
+    for at in np.flatnonzero(np.isin(ends, _CODES).any(axis=0)).tolist():
         if (real := codes_for(valid, names[at], is_variable=True)) is None:
             continue
         column = values[:, at]
         distinct, counts = np.unique(column[np.isfinite(column)], return_counts=True)
         is_code = np.isin(distinct, _CODES) & ~matches(pd.Series(distinct), real)
-        high = _count_apart(distinct, counts, is_code, ignoring=_run_length(is_code & (distinct < -9)))
-        low = _count_apart(-distinct[::-1][high:], counts[::-1][high:], is_code[::-1][high:], ignoring=0)
+        high = _count_apart(distinct, counts, is_code, values, ignoring=_run_length(is_code & (distinct < -9)))
+        low = _count_apart(
+            -distinct[::-1][high:], counts[::-1][high:], is_code[::-1][high:], values, ignoring=0, sign=-1
+        )
         answers, strays = distinct[low : len(distinct) - high], np.r_[:low, len(distinct) - high : len(distinct)]
         # A scale such as -2, -1, 1, 2 has a gap in its middle.
         if len(strays) and not np.array_equal(distinct, -distinct[::-1]):
             codes = "[" + ", ".join(f"{code:.10g}" for code in distinct[strays]) + "]"
             raise DataError(
-                f"'{names[at]}' has the values {codes} in {counts[strays].sum()} row(s), among answers from {answers[0]:g} "
-                f"to {answers[-1]:g}. If they mean no answer, pass missing_values={codes}; if they are real, valid_values={codes}."
+                f"'{names[at]}' has the values {codes} in {counts[strays].sum()} "
+                f"row(s){groups_of(np.isin(column, distinct[strays]), grouping)}, among answers from {answers[0]:g} "
+                f"to {answers[-1]:g}. If they mean no answer, pass missing_values={codes}; if they "
+                f"are real, valid_values={codes}."
             )
 
 
@@ -76,7 +81,9 @@ def _run_length(flags: Any) -> int:
     return int(np.argmin(np.append(flags, False)))
 
 
-def _count_apart(distinct: Floats, counts: Any, is_code: Any, ignoring: int) -> int:
+def _count_apart(
+    distinct: Floats, counts: Any, is_code: Any, every_column: Floats, ignoring: int, sign: int = 1
+) -> int:
     """How many of the highest values are codes beyond a gap. The lowest `ignoring` may be codes as well."""
     distinct, counts, is_code = distinct[ignoring:], counts[ignoring:], is_code[ignoring:]
     for count in range(min(_run_length(is_code[::-1]), len(distinct) - 2), 0, -1):
@@ -84,6 +91,14 @@ def _count_apart(distinct: Floats, counts: Any, is_code: Any, ignoring: int) -> 
         gap, width = nearest - answers[-1], answers[-1] - answers[0]
         is_scale = len(answers) <= _MOST_CATEGORIES and (np.diff(answers) == 1).all()
         far = gap >= max(width / 2, 2) if abs(nearest) > 9 else gap > max(width, 2) and len(answers) > 2
-        if far or (is_scale and gap >= 2 and counts[-count - 1] >= _SOLID_EDGE):
+        if far or (is_scale and gap >= 2 and _ends_scale(counts[-count - 1], sign * nearest, every_column, sign)):
             return count
     return 0
+
+
+def _ends_scale(last_count: int, code: float, every_column: Floats, sign: int) -> bool:
+    """If an item's last category is rare, the other items may show where the scale ends."""
+    if last_count >= _SOLID_EDGE:
+        return True
+    inside = [int((every_column == code - sign * steps).sum()) for steps in (1, 2, 3)]
+    return not inside[0] and (inside[1] or inside[2]) >= _SOLID_EDGE

@@ -1,14 +1,18 @@
 """Reads the wanted columns of a data file. Each format has one library."""
 
+import io
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from ..decoding import decoded
 from ..errors import DataError, InvarianceError, listing, suggestion
 from ..options import Options
 from .columns import folded
@@ -18,6 +22,7 @@ Data: TypeAlias = pd.DataFrame | str | PathLike[str]
 # Keys of DataFrame.attrs: each column's value labels, and the names of all the file's columns.
 VALUE_LABELS, ALL_COLUMNS = "invariance_ext.value_labels", "invariance_ext.all_columns"
 _ROWS_ABOVE_HEADER = 100
+_SAMPLE_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ def as_frame(data: Data, wanted: Wanted, options: Options) -> pd.DataFrame:
         return _READERS[suffix](path, wanted, options)
     except InvarianceError:
         raise
+    except UnicodeDecodeError as error:
+        raise DataError(f"Cannot read {data} as {error.encoding}: name its encoding with encoding=.") from None
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise DataError(f"Cannot read {data}: {error}") from None
 
@@ -60,17 +67,12 @@ def _header_row(scores: Sequence[int]) -> int:
 
 
 def _text(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
-    import charset_normalizer
     import clevercsv
     import pyarrow
     from pyarrow import csv
 
-    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=10).best()
-    if decoded is None:
-        raise DataError(f"Cannot read {path} as {listing(encodings)}: name its encoding with encoding=.")
-    text = str(decoded)
-    lines = text[:2_000_000].splitlines(keepends=True)[: 2 * _ROWS_ABOVE_HEADER]
+    text = decoded(path.read_bytes(), options.encoding)
+    lines = list(islice(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), 2 * _ROWS_ABOVE_HEADER))
     mentions = [re.compile(rf"(?<![\w.]){re.escape(folded(name))}(?![\w.])") for name in wanted.names]
     scores = [bool(line.strip()) + sum(bool(one.search(folded(line))) for one in mentions) for line in lines]
     header = _header_row(scores[:_ROWS_ABOVE_HEADER])
@@ -102,7 +104,8 @@ def _text(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
     frame = read(text[sum(map(len, lines[:header])) :], None if repeated else chosen).to_pandas()
     if ragged:
         raise DataError(
-            f"Data row {ragged[0].number - 1} of {path} has {ragged[0].actual_columns} fields separated by {delimiter!r}, "
+            f"Data row {ragged[0].number - 1} of {path} has {ragged[0].actual_columns} "
+            f"fields separated by {delimiter!r}, "
             f"but the header has {len(columns)}: {ragged[0].text[:80]!r}"
         )
     return _described(frame.dropna(how="all"), columns)
@@ -118,7 +121,10 @@ def _spreadsheet(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
             raise DataError(f"{path} has no sheet {options.sheet!r}.{hint}")
         sheets = {name: sheet for name, sheet in sheets.items() if name == options.sheet}
     scores = {
-        name: [len(set(wanted.among(row))) + pd.notna(row).any() for row in sheet.head(_ROWS_ABOVE_HEADER).to_numpy()]
+        name: [
+            len(set(wanted.among(row))) + int(np.any(pd.notna(row)))
+            for row in sheet.head(_ROWS_ABOVE_HEADER).to_numpy()
+        ]
         for name, sheet in sheets.items()
     }
     best = max(max(of_sheet, default=0) for of_sheet in scores.values())

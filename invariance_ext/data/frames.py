@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Integers, Mask
-from ..errors import DataError
+from ..errors import DataError, listing
 from ..options import Options
 from .checks import check_finite, check_sample, check_sizes
 from .cleaning import Cleaned
@@ -19,7 +19,11 @@ def sample_from_rows(data: Cleaned, request: Request, options: Options) -> Sampl
     codes, groups = group_codes(data, options)
     ungrouped = int((codes < 0).sum())
     if ungrouped == len(codes):
-        raise DataError("No row of the data has a group." if len(codes) else "The data has no rows.")
+        raise DataError(
+            f"No row of the data has a group: {listing(options.group)} is empty."
+            if len(codes)
+            else "The data has no rows."
+        )
     if options.group_label:
         codes, groups = selected(data, options, codes, groups)
     rows = np.flatnonzero(codes >= 0)
@@ -36,7 +40,7 @@ def sample_from_rows(data: Cleaned, request: Request, options: Options) -> Sampl
         values, group, rows = values[usable], group[usable], rows[usable]
     n = np.bincount(group, minlength=len(groups))
     check_sizes(request.variables, groups, n, measured, gaps * measured, present)
-    survey, has_gaps = survey_of(data, rows, group, groups, options), bool((gaps * measured).any())
+    survey, has_gaps = survey_of(data, rows, codes, groups, options), bool((gaps * measured).any())
     has_gaps = has_gaps and bool((np.isnan(values) & measured[group]).any())
     mean, cov = moments_of(values, survey.weights if options.has_design else None, n, measured)
     sample = Sample(request.variables, groups, n, mean, cov, measured, has_means=True)

@@ -1,5 +1,6 @@
 """Assigns rows to groups."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -48,22 +49,30 @@ def _groups_of(data: Cleaned, name: Hashable, options: Options) -> Coded:
     for word in (label for label in texts if label.lower() in MISSING_WORDS):
         if not (word == "NA" and all(label.isupper() for label in texts)):
             warn(
-                f"{word!r} in '{name}' is read as a group. If it means none, pass missing_values={{{name!r}: [{word!r}]}}."
+                f"{word!r} in '{name}' is read as a group. If it means none, pass "
+                f"missing_values={{{name!r}: [{word!r}]}}."
             )
     return codes, _named(labels, data.value_labels(name))
 
 
 def coded(column: "pd.Series[Any]") -> Coded:
     codes, distinct = pd.factorize(column)
-    tidy = [label.strip() if isinstance(label, str) else label for label in distinct.tolist()]
+    tidy = [
+        " ".join(unicodedata.normalize("NFC", label).split()) if isinstance(label, str) else label
+        for label in distinct.tolist()
+    ]
     # One 'NA' or '.' turns a column of numeric codes into text, and one empty cell turns it into floats.
     with suppress(ValueError, TypeError):
         as_numbers = ["" if str(label).lower() in MISSING_WORDS else float(label) for label in tidy]
         if "" in as_numbers and set(as_numbers) != {""}:
             tidy = as_numbers
-    tidy = [int(label) if isinstance(label, float) and label.is_integer() else label for label in tidy]
+    tidy = list(map(_whole, tidy))
     numbers = {label: at for at, label in enumerate(dict.fromkeys(label for label in tidy if label != ""))}
     return np.array([*(numbers.get(label, -1) for label in tidy), -1])[codes], tuple(numbers)
+
+
+def _whole(label: Hashable) -> Hashable:
+    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _named(codes: Sequence[Hashable], value_labels: Mapping[Any, str]) -> tuple[Hashable, ...]:
@@ -79,7 +88,7 @@ def _named(codes: Sequence[Hashable], value_labels: Mapping[Any, str]) -> tuple[
 def selected(data: Cleaned, options: Options, codes: Integers, labels: Sequence[Hashable]) -> Coded:
     """Keep the groups of group_label, in that order. A labelled group may be asked for by its code."""
     value_labels = data.value_labels(options.group[0])
-    by_code = {f"{code:.15g}" if isinstance(code, float) else str(code): code for code in value_labels}
+    by_code = {str(code): code for code in map(_whole, value_labels)}
     wanted = [
         _named([by_code[str(label)]], value_labels)[0] if label not in labels and str(label) in by_code else label
         for label in options.group_label

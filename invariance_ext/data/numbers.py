@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..errors import DataError
+from ..errors import DataError, group_listing
+from ..options import label_text
 
 MISSING_WORDS = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#null!")
 _WITH_COMMA = r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?"
@@ -19,7 +20,15 @@ def row_name(frame: "pd.DataFrame | pd.Series[Any]", position: int) -> str:
     return f"data row {label + 1}" if isinstance(label, int | np.integer) else f"row {label!r}"
 
 
-def numbers(frame: pd.DataFrame, decimal: str | None = None) -> Floats:
+def groups_of(rows: Any, grouping: pd.DataFrame | None) -> str:
+    """' in group X' for some rows, as the grouping columns spell it."""
+    if grouping is None or grouping.empty:
+        return ""
+    labels = grouping.iloc[rows].dropna().drop_duplicates().itertuples(index=False, name=None)
+    return f" in {group_listing(names)}" if (names := list(map(label_text, labels))) else ""
+
+
+def numbers(frame: pd.DataFrame, decimal: str | None = None, grouping: pd.DataFrame | None = None) -> Floats:
     """(rows, columns), with NaN for missing values. It may be a read-only view of the frame."""
     is_numeric = [dtype.kind in "biuf" for dtype in frame.dtypes]
     if all(is_numeric):
@@ -41,8 +50,10 @@ def numbers(frame: pd.DataFrame, decimal: str | None = None) -> Floats:
                 text.str.fullmatch(_MAYBE_THOUSANDS).to_numpy() & text.str.contains(".", regex=False).to_numpy()
             )
         for first in np.flatnonzero(unreadable)[:1]:
+            row = int((codes == first).argmax())
             raise DataError(
-                f"Column '{frame.columns[at]}' must hold numbers, but {row_name(frame, int((codes == first).argmax()))} "
+                f"Column '{frame.columns[at]}' must hold numbers, but "
+                f"{row_name(frame, row)}{groups_of([row], grouping)} "
                 f"has {text[first]!r}. If that means no answer, list it in missing_values."
             )
         values[:, at] = np.append(parsed, np.nan)[codes]

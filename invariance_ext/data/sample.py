@@ -27,13 +27,21 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
+class Clusters:
+    """Numbered stratum by stratum and, if nested, group by group. With strata alone, each row is one."""
+
+    of_row: Integers
+    stratum: Integers  # of each cluster
+    group: Integers  # of each cluster; zeros unless nested
+    ids_recur: bool  # some cluster's id occurs in several groups
+
+
+@dataclass(frozen=True, eq=False)
 class Survey:
-    """The sampling design, by row."""
+    """The sampling design."""
 
     weights: Floats
-    cluster: Integers | None = None
-    stratum: Integers | None = None
-    ids_recur: bool = False  # some cluster's id occurs in several groups
+    clusters: Clusters | None = None
     replicates: Floats | None = None  # (R, N): changes in the weights whose squares add up to a variance
 
 

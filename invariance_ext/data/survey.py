@@ -11,14 +11,15 @@ from ..options import Options
 from .cleaning import Cleaned
 from .grouping import coded
 from .numbers import numbers, row_name
-from .sample import Survey, within
+from .sample import Clusters, Survey, within
 
 
-def survey_of(data: Cleaned, rows: Integers, group: Integers, groups: Sequence[Hashable], options: Options) -> Survey:
-    """For the `rows` of the data that are used, which belong to `group`."""
+def survey_of(data: Cleaned, rows: Integers, codes: Integers, groups: Sequence[Hashable], options: Options) -> Survey:
+    """For the `rows` of the data that are used. `codes` are the groups of all its rows."""
     if not options.has_design:
         return Survey(np.ones(len(rows)))
-    columns, n = data.others.take(rows), np.bincount(group)
+    columns, group = data.others.take(rows), codes[rows]
+    n = np.bincount(group)
     raw = (
         np.ones(len(rows))
         if options.sampling_weights is None
@@ -31,7 +32,8 @@ def survey_of(data: Cleaned, rows: Integers, group: Integers, groups: Sequence[H
     targets = n.sum() * shares[options.sampling_weights_normalization]
     weights = raw * (targets / totals)[group]
     if not options.has_replicates:
-        return Survey(weights, *_clusters_and_strata(columns, group, groups, options))
+        is_clustered = options.cluster is not None or options.strata is not None
+        return Survey(weights, _clusters(data.others, rows, codes, groups, options) if is_clustered else None)
     replicates, multiplier = _replicates(columns, data.replicates, raw, options)
     starts = np.cumsum(n) - n
     replicate_totals = np.add.reduceat(replicates, starts, axis=1)
@@ -67,7 +69,10 @@ def _replicates(
             raise DataError("The replicate weights look like factors: multiply each by the sampling weights first.")
         multipliers = {"brr": 1 / (count * (1 - options.fay) ** 2), "jk1": 1 - 1 / count, "jk2": 1.0, "jk2_full": 0.5}
         return replicates, multipliers[str(options.replicate_method)]
-    zone, half = _identifiers(columns, options.jackknife_zone), _weights(columns, [options.jackknife_half], options)[0]
+    zone, half = (
+        _identifiers(columns, options.jackknife_zone, np.arange(len(full))),
+        _weights(columns, [options.jackknife_half], options)[0],
+    )
     for row in np.flatnonzero(~np.isin(half, (0, 1)))[:1]:
         raise DataError(f"'{options.jackknife_half}' must be 0 or 1, but {row_name(columns, row)} has {half[row]:g}.")
     # In each zone, one half counts twice and the other not at all; then the reverse.
@@ -76,9 +81,9 @@ def _replicates(
     return replicates, 0.5
 
 
-def _identifiers(columns: pd.DataFrame, name: Hashable) -> Integers:
+def _identifiers(columns: pd.DataFrame, name: Hashable, used: Integers) -> Integers:
     codes, _ = coded(columns[name])
-    for row in np.flatnonzero(codes < 0)[:1]:
+    for row in used[codes[used] < 0][:1]:
         raise DataError(f"'{name}' is missing in {row_name(columns, row)}.")
     return codes
 
@@ -87,21 +92,27 @@ def _nested(inner: Integers, outer: Integers) -> Integers:
     return np.unique(outer * (inner.max() + 1) + inner, return_inverse=True)[1]
 
 
-def _clusters_and_strata(
-    columns: pd.DataFrame, group: Integers, groups: Sequence[Hashable], options: Options
-) -> tuple[Integers | None, Integers | None, bool]:
-    """Also whether any cluster's id occurs in several groups."""
-    if options.cluster is None and options.strata is None:
-        return None, None, False
-    outer = group * options.nest
-    stratum = outer if options.strata is None else _nested(_identifiers(columns, options.strata), outer)
-    ids = np.arange(len(group)) if options.cluster is None else _identifiers(columns, options.cluster)
-    cluster = _nested(ids, stratum)
-    first = np.unique(cluster, return_index=True)[1]
-    for row in first[np.bincount(stratum[first])[stratum[first]] < 2][:1]:
+def _clusters(
+    others: pd.DataFrame, rows: Integers, codes: Integers, groups: Sequence[Hashable], options: Options
+) -> Clusters:
+    """`codes` are the groups of all the data's rows.
+
+    With strata, a cluster belongs to the design even if none of its rows is used, as in a subpopulation.
+    """
+    ids = np.arange(len(others)) if options.cluster is None else _identifiers(others, options.cluster, rows)
+    strata = np.zeros_like(ids) if options.strata is None else _identifiers(others, options.strata, rows)
+    group = codes * options.nest
+    design = rows if options.strata is None else np.flatnonzero((ids >= 0) & (strata >= 0) & (group >= 0))
+    stratum = _nested(strata[design], group[design])
+    cluster = np.full(len(others), -1)
+    cluster[design] = _nested(ids[design], stratum)
+    first = np.unique(cluster[design], return_index=True)[1]
+    for row in design[first[np.bincount(stratum[first])[stratum[first]] < 2]][:1]:
         where = within(groups, group[row]) * options.nest
         if options.strata is None:
             raise DataError(f"There is only one cluster{where}, so the sampling variance is unknown.")
-        label, unit = columns[options.strata].iloc[row], "row" if options.cluster is None else "cluster"
-        raise DataError(f"Stratum {label}{where} has only one {unit}: merge it with a similar stratum.")
-    return cluster, None if options.strata is None else stratum, bool(_nested(ids, group).max() > ids.max())
+        label, unit = others[options.strata].iloc[row], "row" if options.cluster is None else "cluster"
+        advice = ", or pass nest=False if the groups share their clusters" * (options.nest and len(groups) > 1)
+        raise DataError(f"Stratum {label}{where} has only one {unit}: merge it with a similar stratum{advice}.")
+    ids_recur = _nested(ids[rows], codes[rows]).max() >= len(np.unique(ids[rows]))
+    return Clusters(cluster[rows], stratum[first], group[design[first]], bool(ids_recur))

@@ -1,7 +1,7 @@
 """Standard errors and tests: one object for each way of getting them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -135,6 +135,15 @@ class SatorraBentler(Inference):
             return fitted.inverse(self.response(fitted) @ jacobian_of(fitted.point.derivatives).mT)
         return fitted.expected
 
+    def covariance(self, fitted: Fitted, spread: Spread | None) -> Covariance:
+        if self.like_mplus and isinstance(spread, Independent):
+            # For standard errors, Mplus divides the third and fourth moments by n - 1.
+            n, p = self.saturated.likelihood.n[:, None, None], fitted.point.problem.structure.n_observed
+            blocks = spread.blocks * n / (n - 1)
+            blocks[:, :p, :p] = spread.blocks[:, :p, :p]
+            spread = Independent(blocks)
+        return super().covariance(fitted, spread)
+
     def scaling(self, fitted: Fitted, spread: Spread | None, df: int) -> Scaling:
         assert spread
         weight, bread, response = self._weight(fitted), self.bread(fitted), self.response(fitted)
@@ -177,6 +186,9 @@ class BrowneResidual(Inference):
 
 def complete_data_misfit(fitted: Fitted, saturated: Saturated, is_robust: bool) -> tuple[float, float]:
     """The chi-square had no value been missing, and its expected value if the model holds (Zhang & Savalei 2023)."""
+    if not saturated.uses_observed_information:
+        # Only the observed information is right for values missing at random.
+        saturated = replace(saturated, uses_observed_information=True)
     point, likelihood = fitted.point, saturated.likelihood
     spread = saturated.spread if is_robust else Independent(saturated.normal_covariance)
     chisq = 2 * MaximumLikelihood(likelihood.saturated, likelihood.n).evaluate(point.implied.observed).value.sum()

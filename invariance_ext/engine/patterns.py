@@ -127,7 +127,8 @@ class Completion:
     def uncertainty(self) -> sparse.csr_array:
         """Rows by covariances: the conditional covariance of each row's missing values."""
         n, p = self.deviations.shape
-        rows, columns, entries = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0)]
+        rows, columns = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
+        entries: list[Floats] = [np.zeros(0)]
         for batch, conditional in zip(self.patterns.batches, self.conditionals, strict=True):
             first, second, _ = pairs(batch.missing.shape[1])
             rows.append(batch.rows.repeat(len(first)))

@@ -1,8 +1,8 @@
 """How the rows were sampled, and so how much their weighted means vary."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 from scipy import sparse
@@ -16,70 +16,82 @@ Chunk = tuple[int, slice, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """Arrays are by row. Clusters and strata are numbered from 0, and if `nested` group by group."""
+    """Simple random sampling within groups, with weights."""
 
-    group: Integers
+    group: Integers  # (N,), sorted
     weights: Floats
-    cluster: Integers | None  # with strata alone, each row is its own
-    stratum: Integers | None
-    nested: bool
-    replicates: Floats | None  # (R, N): changes in the weights, scaled so that squared changes add up to a variance
 
     def spread(self, chunks: Iterable[Chunk]) -> Spread:
         """Of each group's weighted mean of the rows' vectors."""
-        totals = sum_by(self.group, self.weights, 0)
-        parts = np.array(
-            [self._part(own) / totals[group] ** self._power for group, own in groupby(chunks, lambda one: one[0])]
-        )
-        return Independent(parts) if self.are_groups_independent else Linked(parts)
-
-    @property
-    def are_groups_independent(self) -> bool:
-        return self.replicates is None and (self.cluster is None or self.nested)
-
-    @property
-    def _power(self) -> int:
-        return 2 if self.are_groups_independent else 1
-
-    def _part(self, chunks: Iterable[Chunk]) -> Floats:
-        if self.replicates is not None:
-            return sum(self.replicates[:, rows] @ vectors for _, rows, vectors in chunks).T  # type: ignore[union-attr]
-        weighted = ((group, rows, vectors * self.weights[rows, None]) for group, rows, vectors in chunks)
-        if self.cluster is None:
-            return sum(vectors.T @ vectors for *_, vectors in weighted)  # type: ignore[return-value]
-        deviations = self._cluster_deviations(self.cluster, weighted)
-        return deviations.T @ deviations if self.nested else deviations.T
-
-    def _cluster_deviations(self, cluster: Integers, chunks: Iterable[Chunk]) -> Floats:
-        """Clusters' totals, as drawn with replacement within strata."""
-        totals = None
-        for group, rows, vectors in chunks:
-            if totals is None:
-                own = slice(*np.searchsorted(self.group, [group, group + 1])) if self.nested else slice(None)
-                units, first = np.unique(cluster[own], return_index=True)
-                totals = np.zeros((len(units), vectors.shape[1]))
-            present, local = np.unique(cluster[rows], return_inverse=True)
-            totals[np.searchsorted(units, present)] += _summing(local) @ vectors
-        assert totals is not None
-        # Without strata, as in lavaan and Mplus, the totals are not centred.
-        if self.stratum is None:
-            return totals * np.sqrt(len(totals) / (len(totals) - 1))
-        _, stratum, counts = np.unique(self.stratum[own][first], return_inverse=True, return_counts=True)
-        totals -= (_summing(stratum) @ totals / counts[:, None])[stratum]
-        return totals * np.sqrt(counts / (counts - 1))[stratum, None]
+        return Independent(np.array([sum(part.T @ part for _, part in own) for _, own in self._shares(chunks)]))
 
     def resampled(self, random: np.random.Generator) -> Floats:
-        """Weights for one bootstrap sample: rows within groups, or clusters within strata (Rao & Wu 1988)."""
-        cluster = np.arange(len(self.group)) if self.cluster is None else self.cluster
-        stratum = np.zeros(cluster.max() + 1, np.intp)
-        stratum[cluster] = self.group * (self.nested or self.cluster is None) if self.stratum is None else self.stratum
-        order, counts = np.argsort(stratum, kind="stable"), np.bincount(stratum)
-        draws = counts - (self.cluster is not None)
-        picks = (counts.cumsum() - counts).repeat(draws) + random.integers(counts.repeat(draws))
-        weights = (
-            self.weights * (np.bincount(order[picks], minlength=len(stratum)) * (counts / draws)[stratum])[cluster]
-        )
-        return weights * (sum_by(self.group, self.weights, 0) / sum_by(self.group, weights, 0))[self.group]
+        """Weights for one bootstrap sample."""
+        return self._rescaled(self.weights * _times_drawn(self.group, 0, random))
+
+    def _shares(
+        self, chunks: Iterable[Chunk], weighted: bool = True
+    ) -> Iterator[tuple[int, Iterator[tuple[slice, Floats]]]]:
+        """Group by group, each row's part in the weighted mean."""
+        shares = (self.weights if weighted else 1) / sum_by(self.group, self.weights, 0)[self.group]
+        for group, own in groupby(chunks, lambda chunk: chunk[0]):
+            yield group, ((rows, vectors * shares[rows, None]) for _, rows, vectors in own)
+
+    def _rescaled(self, weights: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return weights * (sum_by(self.group, self.weights, 0) / sum_by(self.group, weights, 0))[self.group]
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterSampling(Sampling):
+    """Clusters drawn with replacement within strata. They are numbered stratum by stratum."""
+
+    cluster: Integers  # (N,)
+    stratum: Integers  # of each cluster
+    owner: Integers | None  # the group of each cluster, if groups share none
+    # Without strata, as in lavaan and Mplus, the clusters' totals are not centred.
+    centred: bool
+
+    def spread(self, chunks: Iterable[Chunk]) -> Spread:
+        deviations = (self._deviations(group, own) for group, own in self._shares(chunks))
+        if self.owner is None:
+            return Linked(np.array([part.T for part in deviations]))
+        return Independent(np.array([part.T @ part for part in deviations]))
+
+    def _deviations(self, group: int, shares: Iterator[tuple[slice, Floats]]) -> Floats:
+        first, end = (0, len(self.stratum)) if self.owner is None else np.searchsorted(self.owner, [group, group + 1])
+        chunk = next(shares)
+        totals = np.zeros((end - first, chunk[1].shape[1]))
+        for rows, vectors in chain([chunk], shares):
+            present, local = np.unique(self.cluster[rows], return_inverse=True)
+            totals[present - first] += _summing(local) @ vectors
+        stratum = self.stratum[first:end] - self.stratum[first]
+        counts = np.bincount(stratum)
+        if self.centred:
+            totals -= (_summing(stratum) @ totals / counts[:, None])[stratum]
+        totals *= np.sqrt(counts / (counts - 1))[stratum, None]
+        return totals
+
+    def resampled(self, random: np.random.Generator) -> Floats:
+        """One cluster fewer than each stratum has, which makes the variance right (Rao & Wu 1988)."""
+        return self._rescaled(self.weights * _times_drawn(self.stratum, 1, random)[self.cluster])
+
+
+@dataclass(frozen=True, eq=False)
+class ReplicateSampling(Sampling):
+    replicates: Floats  # (R, N): changes in the weights, scaled so that squared changes add up to a variance
+
+    def spread(self, chunks: Iterable[Chunk]) -> Spread:
+        shares = self._shares(chunks, weighted=False)
+        return Linked(np.array([sum(part.T @ self.replicates[:, rows].T for rows, part in own) for _, own in shares]))
+
+
+def _times_drawn(stratum: Integers, fewer: int, random: np.random.Generator) -> Floats:
+    """For units sorted by stratum, scaled up to the stratum's size."""
+    counts = np.bincount(stratum)
+    draws = counts - fewer
+    picks = (counts.cumsum() - counts).repeat(draws) + random.integers(counts.repeat(draws))
+    return np.bincount(picks, minlength=len(stratum)) * (counts / draws)[stratum]
 
 
 def _summing(index: Integers) -> sparse.csr_array:

@@ -40,7 +40,6 @@ def one_at_a_time(
     new = np.where(new > _LEAST_NEW_INFORMATION * own, new, np.nan)
     variance = new
     if spread is not None:
-        variance = (
-            spread.leftover(inverse, discrepancy.response(slots), discrepancy.response(candidates), cross) + 0 * new
-        )
+        variance = spread.leftover(inverse, discrepancy.response(slots), discrepancy.response(candidates), cross)
+        variance = np.where((variance > 0) & np.isfinite(new), variance, np.nan)
     return ScoreTests(gradient**2 / variance, gradient**2 / new, -gradient / new)

@@ -37,7 +37,8 @@ def bootstrap_draws(table: ParameterTable, setting: Setting, point: Point) -> Fl
         raise ModelError(f"Only {len(draws)} of {options.bootstrap} bootstrap samples could be fitted.")
     if len(draws) < options.bootstrap:
         warn(
-            f"{options.bootstrap - len(draws)} of {options.bootstrap} bootstrap samples could not be fitted, and are left out."
+            f"{options.bootstrap - len(draws)} of {options.bootstrap} bootstrap samples could "
+            "not be fitted, and are left out."
         )
     return np.array(draws)
 

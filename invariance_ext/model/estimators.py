@@ -14,7 +14,7 @@ from ..engine.least_squares import LeastSquares
 from ..engine.likelihood import MaximumLikelihood
 from ..engine.moment_space import inverse_among, saturated_rows
 from ..engine.patterns import Patterns
-from ..engine.sampling import Sampling
+from ..engine.sampling import ClusterSampling, ReplicateSampling, Sampling
 from ..engine.saturated import Cases, Saturated
 from ..engine.spread import Independent
 from ..engine.structure import COVARIANCE, Moments
@@ -48,8 +48,13 @@ def with_saturated_moments(sample: Sample) -> tuple[Sample, Estimator | None]:
 
 
 def sampling_of(rows: Rows, options: Options) -> Sampling:
-    survey = rows.survey
-    return Sampling(rows.group, survey.weights, survey.cluster, survey.stratum, options.nest, survey.replicates)
+    weights, clusters, replicates = rows.survey.weights, rows.survey.clusters, rows.survey.replicates
+    if clusters:
+        owner = clusters.group if options.nest else None
+        return ClusterSampling(
+            rows.group, weights, clusters.of_row, clusters.stratum, owner, options.strata is not None
+        )
+    return Sampling(rows.group, weights) if replicates is None else ReplicateSampling(rows.group, weights, replicates)
 
 
 def estimation(
@@ -63,7 +68,7 @@ def estimation(
         stretch = (totals / n)[:, None] ** sample.measured
         likelihood = MaximumLikelihood(Moments(sample.mean * with_means, sample.cov * stretch[:, None, :]), n)
     rows = sample.rows
-    cases = rows and Cases(rows.values, None if with_means else sample.mean, sampling_of(rows, options))
+    cases = Cases(rows.values, None if with_means else sample.mean, sampling_of(rows, options)) if rows else None
     saturated = Saturated(likelihood, modelled, cases, observed := options.information == "observed")
     estimator = likelihood
     if options.estimator in ("GLS", "ULS", "DWLS", "WLS"):

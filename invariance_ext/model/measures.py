@@ -41,7 +41,11 @@ def fit_measures(solution: Solution) -> dict[str, float]:
         "mfi": math.exp(-(chisq - df) / (2 * setting.estimator.n.sum())),
         **_scaled(solution, baseline),
         **_robust(solution, baseline),
-        "srmr": residuals["srmr_mplus" if setting.options.mimic == "Mplus" else "srmr_bentler"],
+        "srmr": residuals[
+            "srmr_mplus"
+            if (setting.options.mimic, setting.options.information) == ("Mplus", "observed")
+            else "srmr_bentler"
+        ],
         **residuals,
         **_from_likelihood(solution),
     }
@@ -90,7 +94,7 @@ def _robust(solution: Solution, baseline: Solution) -> dict[str, float]:
     effective_n = float(setting.estimator.n.mean()) / factor
     rmsea = indices.rmsea(chisq / factor, df, effective_n)
     if scaling and scaling.shift:
-        rmsea = rmsea[0], *indices.rmsea(solution.scaled_chisq, df, effective_n)[1:]
+        rmsea = rmsea[0], *indices.rmsea(solution.scaled_chisq, df, effective_n * factor / scaling.factor)[1:]
     measures = _incremental(chisq - factor * df, df, baseline_chisq - baseline_factor * baseline.df, baseline.df)
     return {f"{name}_robust": value for name, value in [*measures.items(), *zip(_RMSEA, rmsea, strict=True)]}
 

@@ -138,7 +138,8 @@ class MultiGroupModel(JointModel, Result):
         """semopy's table of estimates, with a `group` column; `group=` keeps one group's rows."""
         if (mode, what, se_robust) != ("list", "est", False):
             raise UnsupportedError(
-                "A joint model's inspect() gives the list of estimates only. For robust standard errors, fit with estimator='MLR'."
+                "A joint model's inspect() gives the list of estimates only. For robust standard "
+                "errors, fit with estimator='MLR'."
             )
         solution = self.solution
         if information is not None:

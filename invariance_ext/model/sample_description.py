@@ -52,17 +52,21 @@ def _design(setting: Setting) -> list[str]:
         parts.append(
             f"weights ({options.sampling_weights or 1}) {_NORMALIZATIONS[options.sampling_weights_normalization]}"
         )
-    for name, kind, codes in (
-        (options.cluster, "clusters", survey.cluster),
-        (options.strata, "strata", survey.stratum),
-    ):
-        if name is not None and codes is not None:
-            parts.append(f"{codes.max() + 1:,} {kind} ({name})")
+    if survey.clusters and options.cluster is not None:
+        parts.append(f"{len(survey.clusters.stratum):,} clusters ({options.cluster})")
+    if survey.clusters and options.strata is not None:
+        parts.append(f"{survey.clusters.stratum.max() + 1:,} strata ({options.strata})")
     if survey.replicates is not None:
         method = f"{options.replicate_method or 'jackknife'}" + f", Fay's factor {options.fay:g}" * bool(options.fay)
         parts.append(f"{len(survey.replicates)} replicates ({method})")
-    nesting = " Cluster ids recur in several groups and are taken as different clusters; if they are the same, pass nest=False."
-    return [f"Sampling design: {listing(parts)}." + nesting * (survey.ids_recur and options.nest)]
+    nesting = (
+        " Cluster ids recur in several groups and are taken as different clusters; if "
+        "they are the same, pass nest=False."
+    )
+    return [
+        f"Sampling design: {listing(parts)}."
+        + nesting * bool(survey.clusters and survey.clusters.ids_recur and options.nest)
+    ]
 
 
 def _row_notes(setting: Setting) -> list[str]:
@@ -86,7 +90,8 @@ def _row_notes(setting: Setting) -> list[str]:
         notes.append(f"{gaps.any(axis=1).sum():,} of the rows used lack some answers ({gaps.sum():,} in all).")
     if rows.unasked.any():
         items = [
-            f"{sample.variables[item]} in {group_listing(sample.groups[at] for at in np.flatnonzero(rows.unasked[:, item]))}"
+            f"{sample.variables[item]} in "
+            f"{group_listing(sample.groups[at] for at in np.flatnonzero(rows.unasked[:, item]))}"
             for item in np.flatnonzero(rows.unasked.any(axis=0))
         ]
         notes.append(f"Not asked, so neither fitted nor tested there: {'; '.join(items)}.")

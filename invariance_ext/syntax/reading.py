@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from ..decoding import decoded
 from ..errors import ModelError, ModelSyntaxError
 from .parser import MOST_CHARACTERS, parse
 from .statements import Script
@@ -17,9 +18,9 @@ def read_script(model: str | PathLike[str]) -> Script:
     if not isinstance(model, PathLike):
         raise ModelError(f"A model is text, a Path or a semopy.Model, not {type(model).__name__}.")
     try:
-        with Path(model).open(encoding="utf-8") as file:
-            return parse(file.read(MOST_CHARACTERS + 1))
+        with Path(model).open("rb") as file:
+            return parse(decoded(file.read(4 * MOST_CHARACTERS + 4)))
     except OSError as error:
         raise ModelError(f"Cannot read {model}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise ModelSyntaxError(f"{model} is not UTF-8 text: save it again with that encoding.") from None
+        raise ModelSyntaxError(f"{model} is not a text file. Save the model as plain text in UTF-8.") from None

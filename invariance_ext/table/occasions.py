@@ -55,7 +55,8 @@ def read_occasions(occasions: Any) -> dict[str, tuple[str, ...]]:
     for name, names in read.items():
         if len(names) < 2:
             raise ModelError(
-                f"occasions: '{name}' must list a factor for each of two or more occasions. For long data, name the person with id=."
+                f"occasions: '{name}' must list a factor for each of two or more occasions. For long "
+                "data, name the person with id=."
             )
     return read
 

@@ -12,11 +12,13 @@ columns <- function(table, names) {
 results <- lapply(cases, function(case) {
   data <- read.csv(file.path(folder, paste0(case$data, ".csv")))
   if (identical(case$options$estimator, "DWLS")) case$options$ordered <- FALSE
+  if (identical(case$data, "incomplete")) case$options$em.h1.args <- list(tol = 1e-10)
   if (case$call == "ladder") {
     equal <- list("", "loadings", c("loadings", "intercepts"), c("loadings", "intercepts", "residuals"))
     fits <- lapply(equal, function(kinds) do.call("cfa", c(list(case$model, quote(data), group.equal = kinds), case$options)))
     steps <- function(...) lavTestLRT(fits[[1]], fits[[2]], fits[[3]], fits[[4]], ...)[["Chisq diff"]][-1]
-    return(list(differences = steps()))
+    positive <- if (case$options$estimator != "MLMV") steps(method = "satorra.bentler.2010")
+    return(list(differences = steps(), strictly_positive = positive))
   }
   fit <- suppressWarnings(do.call(case$call, c(list(case$model, data = quote(data)), case$options)))
   stopifnot(lavInspect(fit, "converged"))

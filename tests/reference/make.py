@@ -1,4 +1,4 @@
-"""Refreshes lavaan.json. Needs Rscript with lavaan and jsonlite: python tests/reference/make.py"""
+"""Refreshes the stored results. Needs Rscript with lavaan, survey and jsonlite: python tests/reference/make.py"""
 
 import json
 import shutil
@@ -14,8 +14,9 @@ import datasets  # noqa: E402
 from cases import CASES, LADDERS  # noqa: E402
 
 with tempfile.TemporaryDirectory() as folder:
-    for name in {case["data"] for case in CASES.values()}:
+    for name in {case["data"] for case in CASES.values()} | {"replicated"}:
         getattr(datasets, name)().to_csv(Path(folder, f"{name}.csv"), index=False)
     Path(folder, "cases.json").write_text(json.dumps(CASES | LADDERS))
-    subprocess.run(["Rscript", HERE / "fit.R", folder], check=True)
-    shutil.copy(Path(folder, "lavaan.json"), HERE)
+    for script, output in (("fit.R", "lavaan.json"), ("survey.R", "survey.json")):
+        subprocess.run(["Rscript", HERE / script, folder], check=True)
+        shutil.copy(Path(folder, output), HERE)

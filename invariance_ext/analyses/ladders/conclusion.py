@@ -60,7 +60,8 @@ def _stop(level: Level, record: Mapping[str, Any], verdict: str | None, reached:
         return f"There is no verdict on the {level.name} level or beyond. {record['note']}"
     if level.name == "configural":
         return (
-            f"The configural model fits poorly (CFI {judged(record, 'cfi'):.3f}, RMSEA {judged(record, 'rmsea'):.3f}, SRMR "
+            f"The configural model fits poorly (CFI {judged(record, 'cfi'):.3f}, RMSEA "
+            f"{judged(record, 'rmsea'):.3f}, SRMR "
             f"{record['srmr']:.3f}; it needs a CFI of {LEAST_CFI:.2f} and an RMSEA or SRMR within "
             f"{MOST_RESIDUAL_INDEX:.2f}). No comparison is supported until the model itself is revised."
         )
