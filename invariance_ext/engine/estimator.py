@@ -45,7 +45,7 @@ class Estimator(ABC):
     @abstractmethod
     def of_groups(self, chosen: Mask) -> "Estimator": ...
 
-    def log_likelihood(self, moments: Moments, modelled: Mask, given: Mask) -> float:
+    def saturated_logl(self, modelled: Mask, given: Mask) -> float:
         """Of the `modelled` (G, p) variables, conditional on the `given`. NaN if there is no likelihood."""
         return np.nan
 

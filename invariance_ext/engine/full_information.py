@@ -35,11 +35,14 @@ class FullInformation(Estimator):
         kept = Patterns(values, np.cumsum(chosen)[patterns.group[rows]] - 1, int(chosen.sum()), patterns.root[rows])
         return FullInformation(kept, self.saturated.of_groups(chosen))
 
-    def log_likelihood(self, moments: Moments, modelled: Mask, given: Mask) -> float:
+    def saturated_logl(self, modelled: Mask, given: Mask) -> float:
         values = self.patterns.root**2 @ (~self.patterns.missing).sum(axis=1)
-        joint = -_half_deviance(Completion(self.patterns, moments)).sum() - values * np.log(2 * np.pi) / 2
-        # Covariates that are conditioned on are never missing.
-        return float(joint - MaximumLikelihood(self.saturated, self.n).saturated_logl(given))
+        joint = -self._lowest.sum() - values * np.log(2 * np.pi) / 2
+        # Covariates that are conditioned on are never missing, so their own part is that of complete data.
+        complete = MaximumLikelihood(self.saturated, self.n)
+        return float(
+            joint + complete.saturated_logl(modelled, given) - complete.saturated_logl(modelled, given & False)
+        )
 
 
 def _half_deviance(completion: Completion) -> Floats:

@@ -30,15 +30,13 @@ class MaximumLikelihood(Estimator):
     def of_groups(self, chosen: Mask) -> "MaximumLikelihood":
         return MaximumLikelihood(self.saturated.of_groups(chosen), self.n[chosen])
 
-    def log_likelihood(self, moments: Moments, modelled: Mask, given: Mask) -> float:
-        return self.saturated_logl(modelled) - self.saturated_logl(given) - float(self.evaluate(moments).value.sum())
-
-    def saturated_logl(self, chosen: Mask) -> float:
-        """Of the `chosen` (G, p) variables alone."""
-        if not chosen.any():
-            return 0.0
-        among = np.where(chosen[:, :, None] & chosen[:, None, :], self.saturated.cov, np.eye(chosen.shape[1]))
-        return float(-self.n @ (np.linalg.slogdet(among).logabsdet + chosen.sum(axis=1) * (1 + np.log(2 * np.pi))) / 2)
+    def saturated_logl(self, modelled: Mask, given: Mask) -> float:
+        logdet = self.sample_logdet
+        if given.any():
+            logdet = (
+                logdet - np.linalg.slogdet(np.where(outer(given, given), self.saturated.cov, np.eye(given.shape[1])))[1]
+            )
+        return float(-self.n @ (logdet + (modelled & ~given).sum(axis=1) * (1 + np.log(2 * np.pi))) / 2)
 
 
 class NormalDiscrepancy(Discrepancy):

@@ -111,14 +111,13 @@ def _misfit(solution: Solution) -> tuple[float, float]:
 
 def _from_likelihood(solution: Solution) -> dict[str, float]:
     setting, table = solution.setting, solution.table
-    likelihood, ntotal, npar = setting.estimator, int(setting.sample.n.sum()), solution.npar
+    likelihood, misfit = setting.estimator, solution.point.values
     if setting.options.likelihood == "wishart":
         # lavaan counts all n rows here.
         likelihood = MaximumLikelihood(likelihood.saturated, setting.sample.n * 1.0)
-    logl, unrestricted = (
-        likelihood.log_likelihood(moments, table.modelled, table.conditioned_on)
-        for moments in (solution.point.implied.observed, likelihood.saturated)
-    )
+        misfit = likelihood.evaluate(solution.point.implied.observed).value
+    unrestricted = likelihood.saturated_logl(table.modelled, table.conditioned_on)
+    logl, ntotal, npar = unrestricted - float(misfit.sum()), int(setting.sample.n.sum()), solution.npar
     measures = {
         "logl": logl,
         "unrestricted_logl": unrestricted,
