@@ -37,7 +37,7 @@ def test_the_manuals_code_runs(page):
 )
 def test_examples(name, finding, capsys):
     runpy.run_path(ROOT / "examples" / f"{name}.py")
-    assert finding in " ".join(capsys.readouterr().out.split())
+    assert finding in capsys.readouterr().out
 
 
 def test_every_option_is_in_the_reference():

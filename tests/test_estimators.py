@@ -175,7 +175,7 @@ def test_an_item_never_asked_is_left_out_for_that_group(item, country, options):
     data.loc[data["country"] == country, item] = np.nan
     result = ie.ladder(SIX, data, group="country", **options)
     assert list(result.table["df"]) == [23, 32, 41, 52]
-    assert f"{item} in group {country}" in " ".join(result.summary().split())
+    assert f"{item} in group {country}" in result.summary()
     fit = ie.cfa(SIX, data, **BY_COUNTRY, **options)
     assert fit.fit_measures()["chisq"] == pytest.approx(result.table["chisq"][2])
     for table in (fit.parameter_estimates(), fit.score_tests(), fit.modification_indices(), result.suspects):

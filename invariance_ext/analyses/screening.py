@@ -114,7 +114,7 @@ class Screening(Result):
         if rows.incomplete.any() and self._setting.options.missing == "listwise":
             advice.append("missing='fiml' would keep the incomplete rows.")
         found = (
-            f"{len(outliers):,} rows have p < 0.001, where about "
+            f"Rows with p < 0.001: {len(outliers):,}, where about "
             f"{_OUTLIER_ALPHA * len(rows.values):.1f} are expected. None is removed."
         )
         worst = outliers.head(_OUTLIERS_SHOWN).rename_axis("index").reset_index()

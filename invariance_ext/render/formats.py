@@ -2,14 +2,12 @@
 
 import html
 import json
-import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
 
 from .sections import Section, displayed
 
-_WIDTH = 100
 _STYLE = (
     "body{font-family:system-ui,sans-serif;margin:2em auto;max-width:70em;padding:0 1em;line-height:1.4}"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}"
@@ -21,7 +19,7 @@ def as_text(sections: Sequence[Section]) -> str:
     blocks = []
     for section in sections:
         lines = [section.heading, "-" * len(section.heading)]
-        lines += [textwrap.fill(paragraph, _WIDTH, subsequent_indent="  ") for paragraph in section.prose]
+        lines += section.prose
         if section.frame is not None:
             lines += [""] * bool(section.prose) + _text_table(section.frame)
         blocks.append("\n".join(lines))

@@ -140,13 +140,17 @@ class Ladder(Result):
             ),
             Section("Each step on its own, under each rule", (), self.verdicts.fillna("no verdict")),
             *self._suspect_sections(),
-            Section("Chi-square by group", (), group_frame(setting, **by_level)),
         ]
+        if len(self.groups) > 1:
+            sections.append(Section("Chi-square by group", (), group_frame(setting, **by_level)))
         if rung := self._rung_with_means():
             warning = "Scalar invariance is not established, so these may reflect items that differ."
             prose = (f"From the {rung.level.name} model.", *[warning] * (not self._means_hold()))
-            sections.append(Section("Latent means", (" ".join(prose),), self.latent_means))
+            sections.append(Section("Latent means", (" ".join(prose),), self._shown(self.latent_means)))
         return sections
+
+    def _shown(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame if len(self.groups) > 1 else frame.drop(columns="group")
 
     def _fit_columns(self) -> list[str]:
         """Scaled and robust measures stand in for the plain ones."""
@@ -180,7 +184,7 @@ class Ladder(Result):
     def _suspect_sections(self) -> list[Section]:
         prose = "The misfit that releasing one equality would remove, and its expected change. A ranking, not a test."
         frame = self._doubted_suspects()
-        return [Section("Where the rejected steps strain most", (prose,), frame)] if len(frame) else []
+        return [Section("Where the rejected steps strain most", (prose,), self._shown(frame))] if len(frame) else []
 
     def _conclusion(self) -> list[str]:
         table, groups = self.fits["configural"].solution.table, self.groups
