@@ -75,6 +75,7 @@ class Inference:
 
     test_name = "chi-square"
     errors_name = ""
+    is_scaled = False
 
     def bread(self, fitted: Fitted) -> Inverse:
         if self.reweighting is None:
@@ -103,6 +104,7 @@ class HuberWhite(Inference):
     """MLR: a sandwich of the rows' scores, and Mplus's form of the Yuan-Bentler test."""
 
     test_name, errors_name = "Yuan-Bentler scaled chi-square", "Huber-White sandwich"
+    is_scaled = True
 
     def spread(self, fitted: Fitted) -> Spread:
         assert self.saturated.cases
@@ -118,6 +120,7 @@ class SatorraBentler(Inference):
     """MLM: both from the sample's fourth moments."""
 
     test_name, errors_name = "Satorra-Bentler scaled chi-square", "Satorra-Bentler sandwich"
+    is_scaled = True
 
     def spread(self, fitted: Fitted) -> Spread:
         return self.saturated.spread

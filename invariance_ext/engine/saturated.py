@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, outer
 from .estimator import Estimator
 from .likelihood import MaximumLikelihood
 from .moment_space import inverse_among, moment_derivatives
@@ -67,7 +67,14 @@ class Saturated:
     def spread(self) -> Spread:
         """Of the estimated moments, whatever the distribution and the sampling."""
         assert self.cases
-        return self.cases.spread(self.likelihood.saturated).mapped(self.normal_covariance @ self.complete_information)
+        spread = self.cases.spread(self.likelihood.saturated)
+        # Complete data's moments need no correction, unless some that they depend on are held fixed.
+        if (
+            isinstance(self.likelihood, MaximumLikelihood)
+            and not self.information[outer(self.modelled, ~self.modelled)].any()
+        ):
+            return spread.among(self.modelled)
+        return spread.mapped(self.normal_covariance @ self.complete_information)
 
 
 def normal_weight(moments: Moments, n: Floats) -> Floats:

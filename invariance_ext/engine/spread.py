@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Floats, diagonal
+from ..arrays import Floats, Mask, diagonal, outer
 from .arrow import Inverse
 from .layout import Layout
 
@@ -30,6 +30,10 @@ class Spread(ABC):
 
     @abstractmethod
     def mapped(self, matrices: Floats) -> "Spread": ...
+
+    @abstractmethod
+    def among(self, chosen: Mask) -> "Spread":
+        """With zeros for all but the `chosen` (G, k)."""
 
     @abstractmethod
     def weighted_trace(self, matrices: Floats) -> float:
@@ -59,6 +63,9 @@ class Independent(Spread):
     def mapped(self, matrices: Floats) -> "Independent":
         return Independent(matrices @ self.blocks @ matrices.mT)
 
+    def among(self, chosen: Mask) -> "Independent":
+        return Independent(self.blocks * outer(chosen, chosen))
+
     def weighted_trace(self, matrices: Floats) -> float:
         return float(np.vdot(matrices, self.blocks))
 
@@ -81,6 +88,9 @@ class Linked(Spread):
 
     def mapped(self, matrices: Floats) -> "Linked":
         return Linked(matrices @ self.deviations)
+
+    def among(self, chosen: Mask) -> "Linked":
+        return Linked(self.deviations * chosen[:, :, None])
 
     def weighted_trace(self, matrices: Floats) -> float:
         return float(np.vdot(matrices @ self.deviations, self.deviations))

@@ -71,10 +71,11 @@ def _scaling(freer: Solution, tighter: Solution, df: int) -> tuple[str, Scaling]
 def _shifted(freer: Solution, tighter: Solution, df: int) -> Scaling:
     if len(freer.point.x) > MOST_PARAMETERS:
         raise _Untestable(f"MLMV's difference test is limited to {MOST_PARAMETERS:,} parameters: use MLM or MLR.")
-    assert isinstance(freer.spread, Independent)
+    spread = freer.spread()
+    assert isinstance(spread, Independent)
     order, derivatives = variable_order(tighter, freer), tighter.point.derivatives
     tighter_jacobian = jacobian(derivatives.u[:, :, order], derivatives.v[:, :, order], derivatives.m)
-    return shifted_scaling(freer.fitted, tighter.fitted, tighter_jacobian, freer.spread, df)
+    return shifted_scaling(freer.fitted, tighter.fitted, tighter_jacobian, spread, df)
 
 
 def _embedded(freer: Solution, tighter: Solution) -> Solution:

@@ -9,6 +9,7 @@ from scipy import special
 
 from ..engine.inference import Fitted
 from ..engine.score_tests import ScoreTests, one_at_a_time
+from ..engine.spread import Spread
 from ..engine.standardize import standardized
 from ..engine.structure import Derivatives
 from ..table.parameters import ParameterTable, Row
@@ -18,9 +19,9 @@ from .frames import long_frame, with_ungrouped
 from .solution import Solution
 
 
-def _tests(solution: Solution, candidates: Derivatives) -> ScoreTests:
+def _tests(solution: Solution, candidates: Derivatives, spread: Spread | None) -> ScoreTests:
     point = solution.point
-    return one_at_a_time(point.discrepancy, point.derivatives, solution.fitted.expected, candidates, solution.spread)
+    return one_at_a_time(point.discrepancy, point.derivatives, solution.fitted.expected, candidates, spread)
 
 
 def modification_indices(solution: Solution) -> pd.DataFrame:
@@ -29,7 +30,7 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
     rows = [*table.rows, *_absent_rows(table)]
     structure = structure_of(table, rows)
     candidates = point.implied.derivatives(structure)
-    robust, mi, epc = _tests(solution, candidates)
+    robust, mi, epc = _tests(solution, candidates, spread := solution.spread())
     taken = np.zeros(mi.shape, bool)
     taken[:, : len(table.rows)] = table.free | table.covariate
     has = table.has(table.variables)
@@ -40,7 +41,7 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
         solution.setting.sample.groups,
         shown,
         mi=mi,
-        **{"mi_robust": robust} if solution.spread else {},
+        **{"mi_robust": robust} if spread else {},
         epc=epc,
         sepc_all=sepc_all,
     )
@@ -69,7 +70,7 @@ def score_tests(solution: Solution) -> pd.DataFrame:
     table, point = solution.table, solution.point
     layout = point.problem.layout
     candidates = point.implied.derivatives(point.problem.structure)
-    chisq, unscaled, epc = _tests(solution, candidates)
+    chisq, unscaled, epc = _tests(solution, candidates, spread := solution.spread())
     tied_with = np.append(layout.cell_counts, 1)[layout.parameter] - 1
     first = np.zeros(layout.parameter.size, bool)
     first[np.unique(layout.parameter, return_index=True)[1]] = True
@@ -81,13 +82,13 @@ def score_tests(solution: Solution) -> pd.DataFrame:
         "pvalue": special.chdtrc(1, chisq),
         "epc": epc,
     }
-    if solution.spread:
+    if spread:
         columns["chisq_unscaled"] = unscaled
     frame = long_frame(table.rows, solution.setting.sample.groups, shown, **columns)
-    return with_ungrouped(frame, _written_equalities(solution))
+    return with_ungrouped(frame, _written_equalities(solution, spread))
 
 
-def _written_equalities(solution: Solution) -> list[dict[str, Any]]:
+def _written_equalities(solution: Solution, spread: Spread | None) -> list[dict[str, Any]]:
     point, records = solution.point, []
     for number, stated in enumerate(solution.table.constraints, -len(solution.table.constraints)):
         if stated.op == "==" and point.tangent:
@@ -96,7 +97,7 @@ def _written_equalities(solution: Solution) -> list[dict[str, Any]]:
             bread = Fitted(point, held).expected
             step = -bread.times(point.gradient[:, None])[:, 0]
             chisq = unscaled = float(abs(step @ point.gradient))
-            if (spread := solution.spread) is not None:
+            if spread:
                 # The factor by which sampling widens the one direction that the constraint had closed.
                 maps = solution.fitted.response, solution.fitted.response
                 chisq /= spread.trace(bread, *maps) - spread.trace(solution.fitted.expected, *maps)

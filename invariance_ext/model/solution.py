@@ -37,9 +37,14 @@ class Solution:
     def fitted(self) -> Fitted:
         return Fitted(self.point, self.outcome.held)
 
-    @cached_property
     def spread(self) -> Spread | None:
+        """Not kept, since it grows with the fourth power of the number of items."""
         return self.setting.inference.spread(self.fitted)
+
+    @cached_property
+    def _inferred(self) -> tuple[Covariance, Scaling | None]:
+        inference, spread = self.setting.inference, self.spread()
+        return inference.covariance(self.fitted, spread), inference.scaling(self.fitted, spread, self.df)
 
     @cached_property
     def draws(self) -> Floats | None:
@@ -50,11 +55,11 @@ class Solution:
     def covariance(self) -> Covariance:
         if (draws := self.draws) is not None:
             return Draws(self.point.problem.layout, (draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1))
-        return self.setting.inference.covariance(self.fitted, self.spread)
+        return self._inferred[0]
 
     @cached_property
     def scaling(self) -> Scaling | None:
-        return self.setting.inference.scaling(self.fitted, self.spread, self.df)
+        return self._inferred[1] if self.setting.inference.is_scaled else None
 
     @cached_property
     def complete_data_misfit(self) -> tuple[float, float]:
