@@ -78,6 +78,13 @@ def test_a_code_can_be_declared_real():
     assert chisq(data, valid_values=[9]) == chisq(data, valid_values={"y2": True}) != chisq(data, missing_values=9)
 
 
+@pytest.mark.parametrize("code", [-99, -9, 999])
+def test_a_code_on_a_wide_scale_is_found(code):
+    data = survey(1).assign(score=np.resize([*range(200, 801, 10), code], 300))
+    with pytest.raises(ie.DataError, match=rf"'score' has the values \[{code}\]"):
+        ie.sem("y1 ~ score", data)
+
+
 def test_a_code_among_continuous_values_is_found():
     with pytest.raises(ie.DataError, match=r"\[-99, 999\]"):
         chisq(survey().assign(y1=lambda d: d.y1.mask(d.index == 3, -99).mask(d.index == 4, 999)))
@@ -169,9 +176,23 @@ def test_long_data_gives_the_wide_result(missing):
     assert len(result.fits["scalar"].predict_factors()) == 400
 
 
+@pytest.mark.parametrize("kind", ["categories", "dates"])
+def test_occasions_keep_their_own_order(kind):
+    wide, long = long_panel()
+    long = long.assign(person=long.sex + long.person.astype(str)).sort_values("wave", ascending=False)
+    long.loc[long.wave == 2, "sex"] = None
+    names = pd.CategoricalIndex(["pre", "post", "late"], ["pre", "post", "late"], ordered=True)
+    long["wave"] = (names if kind == "categories" else pd.date_range("2020", periods=3))[long.wave - 1]
+    common = {"group": "sex", "group_label": ["f", "m"]}
+    result = ie.ladder("f =~ a + b + c + d", long, occasions="wave", id="person", **common)
+    expected = ie.ladder(THREE_WAVES, wide, occasions=WAVES, **common)
+    np.testing.assert_allclose(result.latent_means["est"], expected.latent_means["est"], atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
+        (lambda d: d.assign(person=d.sex + d.person.astype(str), sex=d.wave > 1), {"group": "sex"}, "'sex' differs"),
         (lambda d: d, {}, r"person \d+ has a second row for wave"),
         (lambda d: d.assign(wave=d.wave.mask(d.index == 2)), {"group": "sex"}, "'wave' is missing in data row 3"),
         (

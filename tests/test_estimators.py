@@ -195,6 +195,21 @@ def test_an_item_never_asked_is_left_out_for_that_group(item, country, options):
         )
 
 
+@pytest.mark.parametrize("options", [{}, {"std_lv": True}, {"effect_coding": True}])
+def test_a_factor_that_the_first_group_never_had(options):
+    model, data = "f =~ y0 + y1 + y2\ng =~ y3 + y4 + y5", sampled()
+    data[["y3", "y4", "y5"]] += np.random.default_rng(0).normal(size=(len(data), 1))
+    data.loc[data["country"] == "AT", ["y0", "y1", "y2"]] = np.nan
+    result = ie.ladder(model, data, group="country", **options)
+    reordered = ie.ladder(model, data, group="country", group_label=["BE", "CZ", "AT"])
+    assert ie.cfa(model, data, **BY_COUNTRY, **options).fit_measures()["chisq"] == pytest.approx(
+        reordered.table["chisq"][2]
+    )
+    np.testing.assert_allclose(
+        *(one.latent_means.query("factor == 'f'")["d"] for one in (result, reordered)), atol=1e-5
+    )
+
+
 def test_an_occasion_that_one_group_never_had():
     data = panel()
     data.loc[data["sex"] == "m", ["a3", "b3", "c3", "d3"]] = np.nan

@@ -124,6 +124,12 @@ def test_na_among_numeric_group_codes_is_missing(tmp_path):
     assert summary(tmp_path / "data.csv") == summary(data)
 
 
+def test_codes_that_are_equal_as_numbers_stay_apart(tmp_path):
+    data = survey(3).replace({"g0": "1.1", "g1": "1.10", "g2": "2"})
+    (tmp_path / "data.csv").write_text(csv(data))
+    assert ie.cfa(FIVE_ITEMS, tmp_path / "data.csv", group="country").groups == ["1.1", "1.10", "2"]
+
+
 def test_na_among_words_is_pointed_out():
     with pytest.warns(ie.FitWarning, match="'NA' in 'country' is read as a group"):
         summary(survey(3).replace({"g1": "NA"}))

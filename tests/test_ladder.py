@@ -157,7 +157,6 @@ def test_labels_that_differ_by_group_stay_free():
     ("model", "reason"),
     [
         ("f =~ NA*y1 + a*y1 + b*y2 + c*y3 + d*y4 + e*y5\nf ~~ 1*f", "fewer degrees of freedom"),
-        ("f =~ y1 + b*y2 + c*y3 + d*y4 + e*y5", "no more degrees of freedom"),
         ("f =~ NA*y1 + b*y2 + y3 + y4 + y5\nf ~~ 1*f", "not nested"),
     ],
 )
@@ -168,6 +167,50 @@ def test_a_step_that_does_not_constrain_has_no_test_and_no_verdict(model, reason
     assert metric[["chisq_diff", "pvalue_diff", "cfi_diff", "verdict"]].isna().all()
     assert reason in result.conclusion
     assert result.level == "configural"
+
+
+def test_equalities_that_the_model_already_has_do_not_block_later_steps():
+    result = ie.ladder("f =~ 1*y1 + 1*y2 + 1*y3 + 1*y4", survey(loadings=[0.7] * 4), group="country")
+    assert list(result.table["verdict"]) == ["holds", "assumed", "holds", "holds"]
+    assert "metric step is assumed by the model as written" in result.conclusion
+
+
+def test_a_step_with_everything_released_has_no_verdict():
+    with pytest.warns(ie.FitWarning, match="no more degrees of freedom"):
+        result = ie.ladder(FIVE_ITEMS, survey(), group="country", group_partial=["y1 + y2 + y3 + y4 + y5 ~ 1"])
+    assert result.level == "metric"
+
+
+def test_a_factor_without_an_anchor_is_excepted():
+    result = ie.ladder(THREE_FACTORS, schools(), group="school", group_partial=["x1 + x2 + x3 + x7 ~ 1"])
+    assert "does not apply to visual, where the scalar step holds nothing equal" in result.conclusion
+
+
+def test_effects_coding_gives_way_when_loadings_cancel():
+    data = survey(loadings=(0.7, -0.7, 0.6, -0.7, 0.1))
+    result = ie.ladder(FIVE_ITEMS, data, group="country", effect_coding=True)
+    same_fit(result, ie.ladder(FIVE_ITEMS, data, group="country"))
+    assert "nearly cancel" in result.notes[0]
+
+
+def test_latent_means_are_means_even_if_factors_have_predictors():
+    plain = ie.ladder(THREE_WAVES, panel(), occasions=WAVES, group="sex")
+    regressed = ie.ladder(
+        THREE_WAVES + "\nf2 ~ f1\nf3 ~ f1 + f2", panel(), occasions=WAVES, group="sex", levels=["means"]
+    )
+    pd.testing.assert_frame_equal(regressed.latent_means, plain.latent_means, atol=1e-5)
+    assert "For f2 and f3, this is about what remains after the predictors" in regressed.conclusion
+
+
+def test_latent_means_do_not_depend_on_where_a_covariate_is_centred():
+    first, second = (
+        ie.ladder(
+            "f =~ x4 + x5 + x6\nf ~ ageyr", schools().eval(f"ageyr = ageyr - {shift}"), group="school"
+        ).latent_means
+        for shift in (0, 13)
+    )
+    pd.testing.assert_frame_equal(first, second, atol=1e-5)
+    assert first["est"][1] == pytest.approx(0.577, abs=0.005)
 
 
 def test_a_failed_fit_has_no_verdict():
@@ -262,6 +305,8 @@ def test_a_level_brings_those_that_it_rests_on():
     result = ie.ladder(THREE_FACTORS, schools(), group="school", levels=["means", "strong"])
     assert list(result.table["level"]) == ["configural", "scalar", "means"]
     assert list(result.table["df"]) == [48, 60, 63]
+    alone = ie.ladder(THREE_FACTORS, schools(), group="school", levels=["means"])
+    assert list(alone.table["level"]) == ["configural", "metric", "scalar", "means"]
 
 
 def test_a_ladder_pickles_plots_and_keeps_labels_as_text():

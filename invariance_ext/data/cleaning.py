@@ -37,7 +37,8 @@ def cleaned(data: Data, request: Request, options: Options, extra: tuple[Hashabl
     prefix = str(options.replicate_weights[0]) if len(options.replicate_weights) == 1 else None
     replicates = () if prefix else options.replicate_weights
     others = [*options.group, *options.design_columns, *extra]
-    frame = as_frame(data, Wanted([*request.variables, *others, *replicates], prefix), options)
+    identifiers = [name for name in (*options.group, options.cluster, options.strata, *extra) if name is not None]
+    frame = as_frame(data, Wanted([*request.variables, *others, *replicates], prefix, identifiers), options)
     all_columns = frame.attrs.get(ALL_COLUMNS) or list(frame.columns)
     if prefix:
         replicates = tuple(

@@ -91,6 +91,8 @@ def _count_apart(
         gap, width = nearest - answers[-1], answers[-1] - answers[0]
         is_scale = len(answers) <= _MOST_CATEGORIES and (np.diff(answers) == 1).all()
         far = gap >= max(width / 2, 2) if abs(nearest) > 9 else gap > max(width, 2) and len(answers) > 2
+        far |= abs(nearest) > 96 and counts[-count] > 1 and gap >= max(width / 4, 2)
+        far |= sign < 0 and nearest > 0 >= answers[-1] and gap >= 2
         if far or (is_scale and gap >= 2 and _ends_scale(counts[-count - 1], sign * nearest, every_column, sign)):
             return count
     return 0

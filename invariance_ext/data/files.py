@@ -29,6 +29,7 @@ _SAMPLE_CHARACTERS = 2_000_000
 class Wanted:
     names: Sequence[Hashable]
     prefix: str | None = None  # of further columns, as for replicate weights
+    identifiers: Sequence[Hashable] = ()  # those of the names whose values only tell things apart
 
     def among(self, columns: Iterable[Hashable]) -> list[Any]:
         names = set(map(folded, self.names))
@@ -84,7 +85,7 @@ def _text(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
         ragged.extend([row] * bool(row.text.strip(f"{delimiter} \t\x1a")))
         return "skip"
 
-    def read(content: str, columns: list[str] | None) -> Any:
+    def read(content: str, columns: list[str] | None, as_text: dict[str, Any]) -> Any:
         parsing = csv.ParseOptions(
             delimiter=delimiter,
             quote_char=(dialect and dialect.quotechar) or '"',
@@ -92,23 +93,35 @@ def _text(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:
             invalid_row_handler=on_ragged_row,
         )
         # 'NA' is a country code as well as a missing value, so it is left for the reader of each column.
-        converting = csv.ConvertOptions(include_columns=columns, null_values=[""], strings_can_be_null=True)
+        converting = csv.ConvertOptions(
+            include_columns=columns, column_types=as_text, null_values=[""], strings_can_be_null=True
+        )
         return csv.read_csv(
             pyarrow.py_buffer(f"{content}\n".encode()), csv.ReadOptions(use_threads=False), parsing, converting
         )
 
-    columns = read("".join(lines[header : header + 1]), None).column_names
+    columns = read("".join(lines[header : header + 1]), None, {}).column_names
     # The first column tells a blank row from a person who answered nothing.
     chosen = list(dict.fromkeys([columns[0], *wanted.among(columns)]))
     repeated = any(columns.count(name) > 1 for name in chosen)
-    frame = read(text[sum(map(len, lines[:header])) :], None if repeated else chosen).to_pandas()
+    as_text = dict.fromkeys(Wanted(wanted.identifiers).among(columns), pyarrow.string())
+    frame = read(text[sum(map(len, lines[:header])) :], None if repeated else chosen, as_text).to_pandas()
     if ragged:
         raise DataError(
             f"Data row {ragged[0].number - 1} of {path} has {ragged[0].actual_columns} "
             f"fields separated by {delimiter!r}, "
             f"but the header has {len(columns)}: {ragged[0].text[:80]!r}"
         )
+    for name in as_text if not repeated else ():
+        frame[name] = _numeric_if_faithful(frame[name])
     return _described(frame.dropna(how="all"), columns)
+
+
+def _numeric_if_faithful(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Codes such as 1.1 and 1.10, or 01 and 1, must stay apart."""
+    codes, distinct = pd.factorize(column.str.strip())
+    values = pd.to_numeric(pd.Series(distinct), errors="coerce")
+    return values.reindex(codes).set_axis(column.index) if values.nunique() == len(distinct) else column
 
 
 def _spreadsheet(path: Path, wanted: Wanted, options: Options) -> pd.DataFrame:

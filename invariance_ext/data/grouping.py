@@ -64,7 +64,8 @@ def coded(column: "pd.Series[Any]") -> Coded:
     # One 'NA' or '.' turns a column of numeric codes into text, and one empty cell turns it into floats.
     with suppress(ValueError, TypeError):
         as_numbers = ["" if str(label).lower() in MISSING_WORDS else float(label) for label in tidy]
-        if "" in as_numbers and set(as_numbers) != {""}:
+        words = {label for label, number in zip(tidy, as_numbers, strict=True) if number == ""}
+        if words and len(set(as_numbers)) - 1 == len(set(tidy) - words) > 0:
             tidy = as_numbers
     tidy = list(map(_whole, tidy))
     numbers = {label: at for at, label in enumerate(dict.fromkeys(label for label in tidy if label != ""))}

@@ -6,7 +6,7 @@ from ..arrays import Floats
 from ..engine.guesses import Sketch
 from ..errors import group_listing, listing
 from ..table.occasions import Design, Family, design_of
-from ..table.parameters import ParameterTable
+from ..table.parameters import ParameterTable, Row, RowAverage
 from .compilation import sketch_of
 from .setting import Setting
 
@@ -14,6 +14,8 @@ from .setting import Setting
 _WEAK_MARKER, _CLEARLY_BETTER, _LEAST_TELLING = 0.2, 0.1, 0.15
 # A standardized loading has a standard error near 1.3 over the root of n; this is about three of them.
 _NOISE = 3.7
+# The loadings' sum, as a share of the sum of their sizes.
+_CANCELLING = 0.35
 
 
 def _agreeing_loadings(rough: Sketch, family: Family) -> Floats:
@@ -60,29 +62,48 @@ def reversed_items(table: ParameterTable, design: Design, rough: Sketch, setting
     return sentences
 
 
-def with_steady_markers(table: ParameterTable, design: Design, rough: Sketch) -> tuple[ParameterTable, list[str]]:
-    """Move each fixed loading off an item that is weak or reversed somewhere, and say so.
+def with_steady_scales(table: ParameterTable, design: Design, rough: Sketch) -> tuple[ParameterTable, list[str]]:
+    """Use a good marker where a factor's scale rests on something near zero, and say so.
 
     The model stays the same, but its estimates no longer sit beside a pole.
     """
     notes, targets = [], rough.structure.target
     factors_per_item = np.bincount(targets[table.kinds == "loadings"], minlength=len(table.variables))
+    spoken_for = _is_spoken_for(table)
     for family in design.families:
-        fixed = family.cells(table.fixed_nonzero)
-        if (fixed.sum(axis=1) != 1).any() or family.cells(_is_spoken_for(table)).any():
+        fixed, signed = family.cells(table.fixed_nonzero), family.cells(rough.loadings)
+        coded = [one for one in table.averages if one.factor in family.factors and one.groups.any()]
+        cancelling = bool(coded) and (np.abs(signed.sum(axis=1)) < _CANCELLING * np.abs(signed).sum(axis=1)).any()
+        if family.cells(spoken_for).any() or (fixed.sum(axis=1) > 1).any() or not (cancelling or fixed.any()):
             continue
         loadings = _agreeing_loadings(rough, family)
-        weakest = loadings.min(axis=0) / factors_per_item[targets[family.loadings[0]]]
-        current, best = loadings[fixed].min(), weakest.argmax()
-        if current >= _WEAK_MARKER or weakest[best] < max(current, 0) + _CLEARLY_BETTER:
+        has_factor = family.cells(table.present).any(axis=1)
+        weakest = loadings[has_factor].min(axis=0) / factors_per_item[targets[family.loadings[0]]]
+        current, best = loadings[fixed].min(initial=1), weakest.argmax()
+        is_weak = current < _WEAK_MARKER and weakest[best] >= max(current, 0) + _CLEARLY_BETTER
+        if weakest[best] <= 0 or not (cancelling or is_weak):
             continue
         old, new = np.zeros_like(table.free), np.zeros_like(table.free)
         rows = family.loadings[family.loadings >= 0]
         old[:, rows], new[:, family.loadings[:, best]] = table.fixed_nonzero[:, rows], True
         was, now = (listing(table.rows[at].rhs for at in np.flatnonzero(cells.any(axis=0))) for cells in (old, new))
-        notes.append(f"The scale of {family.name} is set by {now}, because {was} is weak or reversed somewhere.")
-        table = table.freed(old).marked(new)
+        reason = f"{was} is weak or reversed somewhere"
+        if cancelling:
+            reason = "its loadings nearly cancel. To use effects coding, key the items alike with reverse="
+            table = _without_effects_coding(table, coded)
+        if fixed.any() or any(one.kind == "loadings" for one in coded):
+            table = table.freed(old).marked(new)
+        notes.append(f"The scale of {family.name} is set by {now}, because {reason}.")
     return table, notes
+
+
+def _without_effects_coding(table: ParameterTable, averages: list[RowAverage]) -> ParameterTable:
+    means = np.zeros_like(table.free)
+    for average in averages:
+        table = table.without_averages(average.factor, average.kind, average.groups)
+        if average.kind == "intercepts":
+            means[average.groups, table.positions[Row(average.factor, "~1")]] = True
+    return table.fixed(means, 0.0)
 
 
 def _is_spoken_for(table: ParameterTable) -> np.ndarray:

@@ -42,7 +42,7 @@ def _with_implied(given: dict[str, Any]) -> dict[str, Any]:
     if given.get("mimic") == "Mplus":
         given = {"missing": "fiml" if estimator in ("ML", "MLR") else "listwise", "meanstructure": True, **given}
     if given.get("mimic") == "EQS":
-        given = {"likelihood": "wishart" if estimator == "ML" else "normal", "fixed_x": False, **given}
+        given = {"likelihood": "wishart" if estimator in LIKELIHOOD_ESTIMATORS else "normal", "fixed_x": False, **given}
     if given.get("missing") == "fiml" or estimator == "MLR":
         given = {"information": "observed", **given}
     if given.get("missing") == "fiml" or given.get("growth") or "cluster" in given:
@@ -93,7 +93,8 @@ def _refuse_conflicts(options: Options, given: set[str]) -> None:
         f"{estimator} uses the expected information only.": (
             options.information == "observed" and estimator in ("MLM", "MLMV", "ULS", "DWLS")
         ),
-        "The Wishart likelihood is for plain ML on complete data.": options.likelihood == "wishart"
+        "The Wishart likelihood, which mimic='EQS' implies, is for plain ML on complete data.": options.likelihood
+        == "wishart"
         and (fiml or estimator != "ML"),
         "The bootstrap cannot be combined with replicate weights.": options.se == "bootstrap"
         and options.has_replicates,

@@ -28,7 +28,8 @@ def with_group_equal(
     """Hold `kinds` equal across groups, and free in the later groups what that identifies."""
     if kinds & {"intercepts", "means"} and kinds != set(EQUALITY_KINDS) and not table.has_means:
         raise ModelError("Equal intercepts or means need a mean structure and, for summary data, sample_mean.")
-    later = (np.arange(table.n_groups) > 0)[:, None]
+    # Each factor's reference is the first group that has it.
+    later = table.has([row.lhs for row in table.rows]).cumsum(axis=0) > 1
     identified = np.zeros_like(table.free)
     if "intercepts" in kinds and "means" not in kinds:
         identified |= table.kinds == "means"
@@ -40,12 +41,12 @@ def with_group_equal(
         warn(f"With group blocks, as in lavaan, {fixed} stays fixed in every group. Free it with NA* in later blocks.")
         identified[:] = False
     if "loadings" in kinds:
-        # Where the first item was never asked, another is the marker; equal loadings make that needless.
-        identified |= table.marker & (released.any(axis=0) | (~table.marker[0] & (not has_blocks)))
+        # A marker that stays equal is fixed again through its reference, whichever item that has.
+        identified |= table.marker & (table.label == "") & (released.any(axis=0) | (not has_blocks))
     table = table.freed(identified & later)
     for average in table.averages:
         if average.kind in kinds:
-            table = table.without_averages(average.factor, average.kind, later[:, 0])
+            table = table.without_averages(average.factor, average.kind, average.groups.cumsum() > 1)
     # As in lavaan, a label of the user's own takes a cell out of group_equal.
     held = np.isin(table.kinds, list(kinds)) & ~released & ~table.covariate & (table.label == "")
     return table.equated(np.where(held, np.arange(len(table.rows)), -1))

@@ -162,11 +162,13 @@ class ParameterTable:
         value = np.where(cells, np.nan, self.value)
         return replace(self, free=self.free | cells, marker=self.marker & ~cells, value=value, tie=tie)
 
+    def fixed(self, cells: Mask, value: float) -> Self:
+        table = self.freed(cells := cells & self.present)
+        return replace(table, free=table.free & ~cells, value=np.where(cells, value, table.value))
+
     def marked(self, cells: Mask) -> Self:
         """Fix these loadings at 1, to set their factors' scales."""
-        table, cells = self.freed(cells), cells & self.present
-        value = np.where(cells, 1.0, table.value)
-        return replace(table, free=table.free & ~cells, marker=table.marker | cells, value=value)
+        return replace(self.fixed(cells, 1.0), marker=self.marker | (cells & self.present))
 
     def equated(self, classes: Integers) -> Self:
         """Make the cells of each class (numbered from 0; -1 for none) one parameter.

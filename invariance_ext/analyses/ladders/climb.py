@@ -9,7 +9,7 @@ from ...arrays import Floats, Integers, Mask
 from ...data.files import Data
 from ...errors import ModelError, warn
 from ...model.compilation import sketch_of
-from ...model.keying import reversed_items, with_steady_markers
+from ...model.keying import reversed_items, with_steady_scales
 from ...model.multigroup import MultiGroupModel
 from ...model.setting import Setting, prepare
 from ...model.source import ModelSource, outline_of
@@ -77,7 +77,7 @@ def ladder(
     table = with_correlated_residuals(table, design)
     rough = sketch_of(table, setting.estimator)
     cautions = reversed_items(table, design, rough, setting)
-    table, notes = with_steady_markers(table, design, rough)
+    table, notes = with_steady_scales(table, design, rough)
     groups, tied, apart = setting.sample.groups, tied_from_the_start(table, design), labelled_apart(table)
     released = released_cells(table, setting.options.group_partial, groups) | apart
     if tied.any():

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...errors import listing
 from .levels import LEVELS, Level
-from .rules import HOLDS, LEAST_CFI, MOST_RESIDUAL_INDEX, NOT_REACHED, REJECTED, RULE_NAMES, cumulative
+from .rules import ASSUMED, HOLDS, LEAST_CFI, MOST_RESIDUAL_INDEX, NOT_REACHED, PASSED, REJECTED, RULE_NAMES, cumulative
 from .rungs import judged
 
 _NOT_SUPPORTED = {
@@ -16,9 +17,19 @@ _NOT_SUPPORTED = {
 }
 
 
+@dataclass(frozen=True)
+class Caveats:
+    """Names, for the sentences that limit a conclusion. Each is empty if it does not apply."""
+
+    released: str
+    unanchored: Mapping[str, str]  # by level: factors with nothing held equal somewhere
+    predicted: str  # factors that are regressed on something
+    culprit: str  # a sentence on what strains most at the first step that does not hold
+
+
 def highest(levels: Sequence[Level], steps: Sequence[str | None]) -> Level | None:
     """The last level of measurement invariance that holds."""
-    held = [level for level, step in zip(levels, cumulative(steps), strict=True) if step == HOLDS]
+    held = [level for level, step in zip(levels, cumulative(steps), strict=True) if step in PASSED]
     return next((level for level in reversed(held) if not level.is_structural), None)
 
 
@@ -27,32 +38,40 @@ def conclusion(
     records: Sequence[Mapping[str, Any]],
     steps: Mapping[str, list[str | None]],
     rule: str,
-    partial: str,
-    culprit: str,
+    caveats: Caveats,
 ) -> list[str]:
-    """`steps` has every rule's decisions, `partial` names what was left free, and `culprit` what strains most."""
+    """`steps` has every rule's decisions."""
     verdicts, reached = cumulative(steps[rule]), highest(levels, steps[rule])
-    sentences = []
-    if reached:
-        meanings = [LEVELS[name].meaning for name in (*reached.needs, reached.name)]
-        is_partial = bool(partial) and reached.name != "configural"
-        name = (
-            f"partial {reached.name} invariance (leaving {partial} free)"
-            if is_partial
-            else f"{reached.name} invariance"
-        )
-        caveat = " This rests on the items that stay equal, and does not extend to sum scores." * is_partial
-        meanings = meanings[:2] if is_partial else meanings
-        sentences.append(f"By {RULE_NAMES[rule]}, {name} holds: {'; '.join(meanings)}.{caveat}")
+    sentences = [f"By {RULE_NAMES[rule]}, {_what_holds(reached, caveats)}"] if reached else []
     for level, record, verdict in zip(levels, records, verdicts, strict=True):
-        if verdict == HOLDS and level.is_structural:
-            sentences.append(f"The {level.meaning} do not differ significantly.")
+        if verdict == ASSUMED:
+            sentences.append(f"The {level.name} step is assumed by the model as written, and was not tested.")
         elif verdict != HOLDS:
-            sentences.append(
-                _stop(level, record, verdict, reached) + culprit * (verdict == REJECTED or math.isnan(record["chisq"]))
-            )
+            blamed = verdict == REJECTED or math.isnan(record["chisq"])
+            sentences.append(_stop(level, record, verdict, reached) + caveats.culprit * blamed)
+        elif level.is_structural:
+            sentences.append(f"The {level.meaning} do not differ significantly.")
+        if level.is_structural and caveats.predicted and verdict in (HOLDS, REJECTED):
+            sentences[-1] += f" For {caveats.predicted}, this is about what remains after the predictors."
+        if verdict not in PASSED:
             break
     return sentences + _disagreements(levels, steps)
+
+
+def _what_holds(reached: Level, caveats: Caveats) -> str:
+    names = (*reached.needs, reached.name)
+    meanings = [LEVELS[name].meaning for name in names]
+    if not caveats.released or reached.name == "configural":
+        return f"{reached.name} invariance holds: {'; '.join(meanings)}."
+    exceptions = [
+        f" That does not apply to {caveats.unanchored[name]}, where the {name} step holds nothing equal."
+        for name in names
+        if caveats.unanchored.get(name)
+    ]
+    return (
+        f"partial {reached.name} invariance (leaving {caveats.released} free) holds: {'; '.join(meanings[:2])}."
+        f"{''.join(exceptions)} This rests on the items that stay equal, and does not extend to sum scores."
+    )
 
 
 def _stop(level: Level, record: Mapping[str, Any], verdict: str | None, reached: Level | None) -> str:

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ...arrays import diagonal
+from ...arrays import sum_by
 from ...engine.identification import RIDGE
 from ...engine.score_tests import one_at_a_time
 from ...engine.start import linearized_misfit, project
-from ...model.estimates import cell_errors, wald_columns
+from ...model.estimates import wald_columns
 from ...model.frames import long_frame
 from ...model.sample_description import group_frame
 from ...model.solution import Solution
@@ -31,22 +31,39 @@ def group_shares(rungs: list[Rung]) -> pd.DataFrame:
 
 
 def latent_means(solution: Solution, design: Design) -> pd.DataFrame:
-    """`d` is the distance from the reference group's first occasion, in its standard deviations."""
-    table, point = solution.table, solution.point
-    first_occasion = {factor: family.factors[0] for family in design.families for factor in family.factors}
-    rows = [Row(factor, "~1") for factor in table.latent if factor in first_occasion]
-    at = [table.positions[row] for row in rows]
-    reference = [table.variables.index(first_occasion[row.lhs]) for row in rows]
-    est, se = point.cells[:, at], cell_errors(solution)[:, at]
-    origin = point.cells[0, [table.positions[Row(first_occasion[row.lhs], "~1")] for row in rows]]
-    variance = diagonal(point.implied.everything.cov)[0, reference]
-    d = (est - origin) / np.sqrt(np.where(variance > 0, variance, np.nan))
-    # A factor whose mean is fixed everywhere, such as one of higher order, has nothing to compare.
-    families = np.array(reference)
-    compared = table.present[:, at] & np.isin(families, families[table.free[:, at].any(axis=0)])
-    frame = long_frame(
-        rows, solution.setting.sample.groups, compared, est=est, se=se, **wald_columns(est, se, 0.95), d=d
+    """Implied means, which differ from the intercepts where a factor has predictors.
+
+    Each family's reference is its first unit. If the reference's intercept is fixed, means count from there.
+    """
+    table, point, covariance = solution.table, solution.point, solution.covariance
+    layout, (mean, cov) = point.problem.layout, point.implied.everything
+    slopes = (point.derivatives.all_u * point.derivatives.m[:, :, None]).mT
+    factors: list[str] = []
+    columns = []
+    for family in design.families:
+        at, has = [table.variables.index(factor) for factor in family.factors], table.has(family.factors)
+        rows = [table.positions[Row(factor, "~1")] for factor in family.factors]
+        # A factor whose intercept is fixed everywhere, such as one of higher order, has nothing to compare.
+        if not table.free[:, rows].any():
+            continue
+        group, occasion = np.argwhere(has)[0]
+        own, reference = slopes[:, at], at[occasion]
+        est, variance = mean[:, at], (own @ covariance.blocks * own).sum(axis=2)
+        d = (est - mean[group, reference]) / np.sqrt(
+            spread if (spread := cov[group, reference, reference]) > 0 else np.nan
+        )
+        if not table.free[group, rows[occasion]]:
+            of_reference = sum_by(layout.index[group], own[group, occasion], layout.n + 1)[:-1, None]
+            shared = (own @ layout.spread(covariance.times(of_reference)))[:, :, 0]
+            est, variance = est - mean[group, reference], variance + variance[group, occasion] - 2 * shared
+            variance[group, occasion] = 0
+        factors += family.factors
+        columns.append((has, est, np.sqrt(variance), d))
+    shown, est, se, d = (
+        np.hstack([np.zeros((table.n_groups, 0), bool), *(one[k] for one in columns)]) for k in range(4)
     )
+    rows_shown, groups = [Row(factor, "~1") for factor in factors], solution.setting.sample.groups
+    frame = long_frame(rows_shown, groups, shown, est=est, se=se, **wald_columns(est, se, 0.95), d=d)
     return frame.drop(columns=["op", "rhs"]).rename(columns={"lhs": "factor"})
 
 

@@ -37,6 +37,9 @@ def read_levels(levels: Any) -> list[Level]:
     }
     if not asked:
         raise ModelError("levels is empty: name at least one level, or leave it out.")
+    # A test about factors means little if it is pooled with the tests about items that it rests on.
+    implied = {need for name in asked if not LEVELS[name].is_structural for need in LEVELS[name].needs}
+    asked |= {need for name in asked if LEVELS[name].is_structural for need in LEVELS[name].needs} - implied
     return [level for level in _ALL if level.name in asked | {"configural"}]
 
 

@@ -1,8 +1,12 @@
 """What the model as written already holds equal or keeps apart."""
 
+from collections.abc import Hashable, Sequence
+from itertools import compress
+
 import numpy as np
 
 from ...arrays import Mask
+from ...errors import group_listing, listing
 from ...table.occasions import Design
 from ...table.parameters import ParameterTable, Row
 from .edits import anchoring_of
@@ -41,3 +45,19 @@ def intercepts_left_behind(table: ParameterTable, released: Mask) -> Mask:
     for row in np.flatnonzero(released.any(axis=0) & (table.kinds == "loadings")):
         left[:, table.positions[Row(table.rows[row].rhs, "~1")]] |= released[:, row]
     return left & ~released & (table.kinds == "intercepts")
+
+
+def unanchored_factors(
+    table: ParameterTable, design: Design, released: Mask, kind: str, groups: Sequence[Hashable]
+) -> str:
+    """In words: the factors whose loadings, or intercepts, are all released in some group."""
+    names = []
+    for family in design.families if kind == "loadings" or table.has_means else ():
+        rows = anchoring_of(table, family, kind).rows[:, :-1]
+        loose = family.cells(table.present, rows).any(axis=1) & ~family.cells(table.present & ~released, rows).any(
+            axis=1
+        )
+        for factor, where in zip(family.factors, loose.reshape(table.n_groups, -1).T, strict=True):
+            if where.any():
+                names.append(factor + f" in {group_listing(compress(groups, where))}" * (not where.all()))
+    return listing(names)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...arrays import Mask
-from ...errors import ModelError
+from ...errors import ModelError, listing
 from ...model.multigroup import MultiGroupModel
 from ...model.sample_description import group_frame, sample_prose
 from ...render.result import Result
@@ -15,8 +15,10 @@ from ...render.sections import Section
 from ...table.occasions import Design
 from ...table.parameters import Row
 from . import details
-from .conclusion import conclusion, highest
-from .rules import HOLDS, REJECTED, RULES, Judge, cumulative
+from .conclusion import Caveats, conclusion, highest
+from .levels import LEVELS
+from .premises import unanchored_factors
+from .rules import PASSED, REJECTED, RULES, Judge, cumulative
 from .rungs import Rung, as_table
 
 if TYPE_CHECKING:
@@ -91,7 +93,7 @@ class Ladder(Result):
         levels_by_problem: dict[str, list[str]] = {}
         for rung, record in zip(self._rungs, self._records, strict=True):
             found = rung.fit.problems if rung.fit and rung.solution else []
-            for problem in [*found, *[f"No test. {record['note']}"] * bool(record["note"])]:
+            for problem in [*found, *[f"No test. {record['note']}"] * bool(record["note"] and not record["assumed"])]:
                 levels_by_problem.setdefault(problem, []).append(rung.level.name)
         return [
             *self._cautions,
@@ -189,13 +191,20 @@ class Ladder(Result):
     def _conclusion(self) -> list[str]:
         table, groups = self.fits["configural"].solution.table, self.groups
         partial = table.names(self._released & table.present, groups)
-        stop = next((at for at, step in enumerate(self._steps[self.rule]) if step != HOLDS), None)
+        stop = next((at for at, step in enumerate(self._steps[self.rule]) if step not in PASSED), None)
         culprit = ""
         if stop and len(worst := self.suspects[self.suspects["level"] == self._levels[stop].name]):
             first = worst.iloc[0]
             where = f" in group {first['group']}" * (len(groups) > 1)
             culprit = f" The largest strain is on {Row(first['lhs'], first['op'], first['rhs'])}{where}."
-        return conclusion(self._levels, self._records, self._steps, self.rule, partial, culprit)
+        unanchored = {
+            name: unanchored_factors(table, self._design, self._released, LEVELS[name].kind, groups)
+            for name in ("metric", "scalar")
+        }
+        predicted = listing(dict.fromkeys(row.lhs for row in table.rows if row.op == "~" and row.lhs in table.latent))
+        return conclusion(
+            self._levels, self._records, self._steps, self.rule, Caveats(partial, unanchored, predicted, culprit)
+        )
 
     def __repr__(self) -> str:
         return f"<Ladder: {len(self.groups)} group(s), highest level that holds: {self.level}>"

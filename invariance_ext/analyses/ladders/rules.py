@@ -12,7 +12,8 @@ from ...options import choose
 from .levels import Level
 from .rungs import judged
 
-HOLDS, REJECTED, NOT_REACHED = "holds", "rejected", "not reached"
+HOLDS, REJECTED, NOT_REACHED, ASSUMED = "holds", "rejected", "not reached", "assumed"
+PASSED = (HOLDS, ASSUMED)
 MANY_GROUPS = 10
 LEAST_CFI, MOST_RESIDUAL_INDEX = 0.90, 0.08
 _CHEN_SMALL_SAMPLE = 300
@@ -42,13 +43,14 @@ class Judge:
     def steps(self, rule: str, levels: Sequence[Level], records: Sequence[Record]) -> list[str | None]:
         """Each step on its own."""
         rejections = (self.rejects(rule, level, record) for level, record in zip(levels, records, strict=True))
-        return [None if rejected is None else REJECTED if rejected else HOLDS for rejected in rejections]
+        decisions = [None if rejected is None else REJECTED if rejected else HOLDS for rejected in rejections]
+        return [ASSUMED if record["assumed"] else one for one, record in zip(decisions, records, strict=True)]
 
 
 def cumulative(steps: Sequence[str | None]) -> list[str | None]:
     """A step can hold only if every step before it does."""
     return [
-        NOT_REACHED if step == HOLDS and any(before != HOLDS for before in steps[:at]) else step
+        NOT_REACHED if step in PASSED and any(before not in PASSED for before in steps[:at]) else step
         for at, step in enumerate(steps)
     ]
 

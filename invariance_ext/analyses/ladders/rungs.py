@@ -65,7 +65,7 @@ def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
     by_rung = [fit_measures(rung.solution) if rung.solution else {} for rung in rungs]
     names = [*MEASURES, *(name for name in ROBUST_MEASURES if any(name in measures for measures in by_rung))]
     for before, rung, measures in zip([None, *rungs], rungs, by_rung, strict=False):
-        record = {"level": rung.level.name} | {name: measures.get(name, math.nan) for name in names}
+        record: dict[str, Any] = {"level": rung.level.name} | {name: measures.get(name, math.nan) for name in names}
         if not rung.solution:
             test = NO_TEST | {"note": f"The fit failed. {rung.failure}"}
         elif before is None:
@@ -74,16 +74,22 @@ def records_of(rungs: list[Rung], known_nested: bool) -> list[dict[str, Any]]:
             test = NO_TEST | {"note": f"The {before.level.name} fit before it failed."}
         else:
             test = difference(before.solution, rung.solution, known_nested)
+        # The level before already had these equalities, as when loadings are fixed.
+        assumed = bool(before and before.solution and rung.solution and (rung.classes >= 0).any()) and all(
+            math.isclose(record[name], records[-1][name], abs_tol=1e-6) for name in ("df", "chisq")
+        )
+        if assumed:
+            test = NO_TEST | {"note": "The model as written already has these equalities."}
         tested = not np.isnan(test["df_diff"])
         changes = {
             f"{name}_diff": judged(record, name) - judged(records[-1], name) if tested else math.nan
             for name in CHANGING
         }
-        records.append(record | test | changes)
+        records.append(record | test | changes | {"assumed": assumed})
     return records
 
 
 def as_table(records: list[dict[str, Any]], verdicts: list[str | None]) -> pd.DataFrame:
-    columns = {name: [record[name] for record in records] for name in records[0]}
+    columns = {name: [record[name] for record in records] for name in records[0] if name != "assumed"}
     note = columns.pop("note")
     return pd.DataFrame({**columns, "verdict": pd.Series(verdicts, dtype=object), "note": note})
