@@ -84,7 +84,7 @@ def test_constrained_inverse_matches_the_null_space_form():
         "a*b/(a - 2*b) + a^b - -a^2",
         "sqrt(a) * exp(b) / log(a) + log10(b) * log2(a) + abs(a - b)",
         "sin(a) + cos(b) * tan(a) + asin(a) * acos(b) + atan(b) + tanh(a) * atanh(b)",
-        "pnorm(a) * qnorm(b) + plogis(a) * qlogis(b) + max(a, b) * min(a, b, 2) + sum(a, b)",
+        "pnorm(a) * qnorm(b) + plogis(a) * qlogis(b) + max(a, b) * min(a, b, 2) + sum(a, b) * mean(c(a, b, 3))",
     ],
 )
 def test_expression_derivatives(formula):

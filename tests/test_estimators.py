@@ -53,6 +53,12 @@ def test_fiml_sums_each_rows_own_density():
     assert fit.fit_measures()["logl"] == pytest.approx(sum(densities), abs=1e-7)
 
 
+def test_semopys_name_for_fiml():
+    model = ie.MultiGroupModel(SIX)
+    model.fit(incomplete(), obj="FIML")
+    pd.testing.assert_series_equal(model.fit_measures(), ie.cfa(SIX, incomplete(), missing="ml").fit_measures())
+
+
 def test_fiml_removes_the_bias_of_listwise_deletion():
     data = survey(1, 20_000)
     data.loc[data["y1"] > 3.3, ["y2", "y3"]] = np.nan

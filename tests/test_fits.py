@@ -124,6 +124,7 @@ def test_a_repeated_constraint_counts_once():
     model = "f =~ x1 + a*x2 + b*x3 + x4\na == b"
     once, twice = (ie.cfa(text, schools()).fit_measures() for text in (model, model + "\n2*b == 2*a"))
     pd.testing.assert_series_equal(once, twice)
+    assert ie.cfa(model + "\n2*b == 2*a", schools(), estimator="MLR").score_tests().empty
 
 
 def test_a_local_minimum_is_escaped():

@@ -42,6 +42,7 @@ PLAIN = "f =~ a [@1]; f =~ b [free]; f =~ c [free]"
         ("f =~ a + b + c", PLAIN),
         ("f=~a+b;f=~c;;", PLAIN),
         ("f = ~ a +  # more\n\n b\n  + c ! done", PLAIN),
+        ("f =~ a +\n + b + c", PLAIN),
         ("f\n=~\na + b + c", PLAIN),
         ("\ufefff =~ a + b\r\nf =~ c\r\n", PLAIN),
         ("f\u00a0=\u223c a \uff0b b\u200b + c", PLAIN),

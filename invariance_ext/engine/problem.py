@@ -89,3 +89,8 @@ class Point:
     @cached_property
     def tangent(self) -> Tangent | None:
         return self.problem.constraints.at(self.x) if len(self.problem.constraints) else None
+
+    def constraint_rank(self, held: Mask) -> int:
+        """How many of the `held` constraints are independent."""
+        restriction = self.information.restriction(self.tangent, held) if held.any() else None
+        return restriction.rank if restriction else 0

@@ -94,6 +94,9 @@ def _written_equalities(solution: Solution, spread: Spread | None) -> list[dict[
         if stated.op == "==" and point.tangent:
             held = solution.outcome.held.copy()
             held[number] = False
+            # A constraint that the others imply cannot be released alone.
+            if point.constraint_rank(held) == point.constraint_rank(solution.outcome.held):
+                continue
             bread = Fitted(point, held).expected
             step = -bread.times(point.gradient[:, None])[:, 0]
             chisq = unscaled = float(abs(step @ point.gradient))

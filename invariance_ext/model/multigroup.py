@@ -118,9 +118,9 @@ class MultiGroupModel(JointModel, Result):
         """For each parameter held equal to others, the test of releasing it alone in its group."""
         return modifications.score_tests(self.solution)
 
-    def predict_factors(self, x: Data | None = None) -> pd.DataFrame:
-        """Regression scores for each row of `x`, or of the fitted data, from the answers that it has."""
-        return factor_scores(self.solution, x)
+    def predict_factors(self, data: Data | None = None) -> pd.DataFrame:
+        """Regression scores for each row of `data`, or of the fitted data, from the answers that it has."""
+        return factor_scores(self.solution, data)
 
     def compare(self, *others: "MultiGroupModel") -> pd.DataFrame:
         """Difference tests against nested fits to the same data."""

@@ -81,10 +81,7 @@ class Solution:
     @cached_property
     def npar(self) -> int:
         """Net of equalities."""
-        point = self.point
-        equalities = ~point.problem.constraints.is_inequality
-        restriction = point.information.restriction(point.tangent, equalities) if equalities.any() else None
-        return len(point.x) - (restriction.rank if restriction else 0)
+        return len(self.point.x) - self.point.constraint_rank(~self.point.problem.constraints.is_inequality)
 
     @property
     def df(self) -> int:

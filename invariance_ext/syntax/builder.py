@@ -8,7 +8,7 @@ from lark import Token, Transformer_NonRecursive, v_args
 from lark.tree import Meta
 
 from ..errors import ModelSyntaxError, UnsupportedError
-from .expressions import MOST_NESTING, TOO_DEEP, Call, Expression, Name, Number, checked_arithmetic
+from .expressions import AGGREGATES, MOST_NESTING, TOO_DEEP, Call, Expression, Name, Number, checked_arithmetic
 from .formulas import terms
 from .operations import COMMANDS, Argument, Keyword, operation, plain_value
 from .source import Position
@@ -133,10 +133,16 @@ class StatementBuilder(Transformer_NonRecursive[Token, list[Statement]]):
     def negation(self, sign: Token, operand: Expression) -> Expression:
         return _call("-", [operand], self._at(sign))
 
+    def affirmation(self, _: Token, operand: Expression) -> Expression:
+        return operand
+
     def power(self, base: Expression, _: Token, exponent: Expression) -> Expression:
         return _call("^", [base, exponent], base.position)
 
     def call(self, function: Token, *arguments: Expression) -> Expression:
+        # R writes mean(c(a, b)).
+        if function in AGGREGATES and isinstance(only := arguments[0], Call) and only.function == "c":
+            arguments = (*only.arguments, *arguments[1:])
         return _call(function.value, arguments, self._at(function))
 
     def number(self, token: Token) -> Number:

@@ -73,9 +73,11 @@ _VARIADIC: dict[str, Callable[[list[float]], float]] = {
     "/": lambda values: values[0] / values[1],
     "^": lambda values: math.pow(*values),
     "sum": sum,
+    "mean": lambda values: sum(values) / len(values),
     "min": min,
     "max": max,
 }
+AGGREGATES = ("sum", "mean", "min", "max")
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -127,6 +129,8 @@ def _partial(function: str, values: list[float], place: int, value: float) -> fl
     match function:
         case "+" | "sum":
             return 1.0
+        case "mean":
+            return 1 / len(values)
         case "*":
             return math.prod(values[:place]) * math.prod(values[place + 1 :])
         case "/":
