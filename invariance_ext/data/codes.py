@@ -84,16 +84,28 @@ def _run_length(flags: Any) -> int:
 def _count_apart(
     distinct: Floats, counts: Any, is_code: Any, every_column: Floats, ignoring: int, sign: int = 1
 ) -> int:
-    """How many of the highest values are codes beyond a gap. The lowest `ignoring` may be codes as well."""
+    """How many of the highest values are codes beyond a gap. The lowest `ignoring` may be codes as well.
+
+    The low end is searched by passing the values negated, with `sign` -1.
+    """
     distinct, counts, is_code = distinct[ignoring:], counts[ignoring:], is_code[ignoring:]
     for count in range(min(_run_length(is_code[::-1]), len(distinct) - 2), 0, -1):
-        answers, nearest = distinct[:-count], distinct[-count]
-        gap, width = nearest - answers[-1], answers[-1] - answers[0]
+        answers, code = distinct[:-count], distinct[-count]
+        gap, width = code - answers[-1], answers[-1] - answers[0]
+        if gap < 2:
+            continue
+        # The more customary a code, the smaller the gap that gives it away.
+        if abs(code) > 96 and counts[-count] > 1:
+            is_far = gap >= width / 4
+        else:
+            is_far = gap >= width / 2 if abs(code) > 9 else gap > max(width, 2) and len(answers) > 2
+        is_only_negative = sign < 0 and code > 0 >= answers[-1]
         is_scale = len(answers) <= _MOST_CATEGORIES and (np.diff(answers) == 1).all()
-        far = gap >= max(width / 2, 2) if abs(nearest) > 9 else gap > max(width, 2) and len(answers) > 2
-        far |= abs(nearest) > 96 and counts[-count] > 1 and gap >= max(width / 4, 2)
-        far |= sign < 0 and nearest > 0 >= answers[-1] and gap >= 2
-        if far or (is_scale and gap >= 2 and _ends_scale(counts[-count - 1], sign * nearest, every_column, sign)):
+        if (
+            is_far
+            or is_only_negative
+            or (is_scale and _ends_scale(counts[-count - 1], sign * code, every_column, sign))
+        ):
             return count
     return 0
 
