@@ -51,14 +51,15 @@ def cleaned(data: Data, request: Request, options: Options, extra: tuple[Hashabl
     others = list(dict.fromkeys([*others, *replicates]))
     names = list(dict.fromkeys([*request.variables, *others]))
     source = frame.take(locate(frame.columns, names, request.mentions, all_columns), axis=1).set_axis(names, axis=1)
-    check_named_columns("missing_values", options.missing_values, all_columns)
-    check_named_columns("valid_values", options.valid_values, all_columns)
+    check_named_columns("missing_values", (one.column for one in options.missing_values), all_columns)
+    check_named_columns("valid_values", (one.column for one in options.valid_values), all_columns)
+    check_named_columns("reverse", (item for item, _ in options.reverse), all_columns)
     frame = _without_missing_values(source, request, options)
     p = len(request.variables)
     grouping = frame.iloc[:, p : p + len(options.group)]
     values = numbers(frame.iloc[:, :p], options.decimal, grouping)
     refuse_undeclared(values, request.variables, options.valid_values, grouping)
-    reversals = _reversals(values, request, options, all_columns)
+    reversals = _reversals(values, request, options)
     if reversals:
         values = values.copy()
         at = [request.variables.index(item) for item in reversals]
@@ -84,11 +85,9 @@ def _without_missing_values(source: pd.DataFrame, request: Request, options: Opt
     return frame
 
 
-def _reversals(values: Floats, request: Request, options: Options, columns: list[Hashable]) -> dict[str, float]:
+def _reversals(values: Floats, request: Request, options: Options) -> dict[str, float]:
     """Items without stated end points share the lowest and highest answer found in any of them."""
-    variables, known = {folded(name): name for name in request.variables}, set(map(folded, columns))
-    for item in (item for item, _ in options.reverse if folded(item) not in known):
-        raise DataError(f"reverse names '{item}', which is not a column of the data.{suggestion(item, columns)}")
+    variables = {folded(name): name for name in request.variables}
     stated = {variables[folded(item)]: total for item, total in options.reverse if folded(item) in variables}
     answers = values[:, [request.variables.index(item) for item, total in stated.items() if total is None]]
     answers = answers[np.isfinite(answers)]

@@ -1,6 +1,6 @@
 """Missing-value codes: those that were declared, and those that should have been."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -31,9 +31,9 @@ def codes_for(declared: Sequence[Codes], column: Hashable, is_variable: bool) ->
     return None if None in found else [code for codes in found for code in codes or ()]
 
 
-def check_named_columns(option: str, declared: Sequence[Codes], columns: Sequence[Hashable]) -> None:
+def check_named_columns(option: str, names: Iterable[Hashable], columns: Sequence[Hashable]) -> None:
     known = set(map(folded, columns))
-    for name in (one.column for one in declared if one.column is not None and folded(one.column) not in known):
+    for name in (name for name in names if name is not None and folded(name) not in known):
         raise DataError(f"{option} names '{name}', which is not a column of the data.{suggestion(name, columns)}")
 
 

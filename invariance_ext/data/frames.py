@@ -33,7 +33,7 @@ def sample_from_rows(data: Cleaned, request: Request, options: Options) -> Sampl
     missing, needed = np.isnan(values), request.needed(len(groups))
     gaps = np.add.reduceat(missing, np.cumsum(present) - present, dtype=np.intp) if missing.any() else 0 * needed
     unasked = needed & _never_asked(gaps == present[:, None], request)
-    measured, usable = needed & ~unasked, np.ones(len(rows), bool)
+    measured = needed & ~unasked
     if gaps.any() or not measured.all():
         values[~measured[group]] = np.nan
         usable = _usable(missing, measured[group], request, options)

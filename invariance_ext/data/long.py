@@ -40,12 +40,11 @@ def widened(
     variables = pd.DataFrame(data.values, columns=request.variables)
     others = data.others.drop(columns=[time, *request.variables], errors="ignore").reset_index(drop=True)
     by_person = pd.concat([others, variables.drop(columns=list(repeated))], axis=1).groupby(people)
-    constant = [name for name in by_person.first() if name not in (person, *options.group * are_nested)]
+    firsts = by_person.first()
+    constant = [name for name in firsts if name not in (person, *options.group * are_nested)]
     varying = by_person[constant].nunique() > 1 if constant else pd.DataFrame()
     for at, column in np.argwhere(varying.to_numpy())[:1]:
-        raise DataError(
-            f"'{constant[column]}' differs between the rows of {person} {by_person.first()[person].iloc[at]}."
-        )
+        raise DataError(f"'{constant[column]}' differs between the rows of {person} {firsts[person].iloc[at]}.")
     column, order = data.others[time], list(range(len(occasions)))
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
         order = np.argsort(column.cat.codes.to_numpy()[np.unique(times, return_index=True)[1]]).tolist()
@@ -54,8 +53,6 @@ def widened(
     answers = np.full((people.max() + 1, len(occasions), len(repeated)), np.nan)
     answers[people, times] = variables[list(repeated)].to_numpy()
     names = [occasion_name(name, occasions[at]) for at in order for name in repeated]
-    wide = pd.concat(
-        [by_person.first(), pd.DataFrame(answers[:, order].reshape(len(answers), -1), columns=names)], axis=1
-    )
+    wide = pd.concat([firsts, pd.DataFrame(answers[:, order].reshape(len(answers), -1), columns=names)], axis=1)
     wide.attrs = data.source.attrs
     return wide.set_index(person, drop=person not in options.design_columns), [occasions[at] for at in order]

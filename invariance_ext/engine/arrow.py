@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Mask, diagonal, outer
+from ..arrays import Floats, Mask, diagonal, outer, sum_by
 from .constraints import Restriction, Tangent
 from .layout import Layout
 
@@ -88,7 +88,7 @@ class Factor:
             schur = self._schur(link)
             if must_be_definite:
                 np.linalg.cholesky(schur)
-            passed = np.bincount(layout.shared_place.ravel(), (self._border.mT @ own).ravel(), shared.size + 1)
+            passed = sum_by(layout.shared_place, self._border.mT @ own, shared.size + 1)
             shared = np.linalg.solve(schur, self._projected(shared - passed[:-1, None], 1))
             own = own - link @ np.append(shared, 0)[layout.shared_place, None]
         return arrow.join(own, shared) * arrow.scale

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..arrays import diagonal, outer
 from ..errors import ModelError, warn
 from .differences import NO_TEST, difference, variable_order
 from .measures import fit_measures
@@ -44,10 +45,10 @@ def _what_differs(first: Solution, second: Solution) -> str:
         return "estimators or sampling designs"
     if ours.with_means != theirs.with_means:
         return "mean structures"
-    order, sd = variable_order(second, first), np.sqrt(np.einsum("gii->gi", ours.sample.cov))
+    order, sd = variable_order(second, first), np.sqrt(diagonal(ours.sample.cov))
     gaps = (
         ours.sample.cov - theirs.sample.cov[:, order[:, None], order],
         ours.sample.mean - theirs.sample.mean[:, order],
     )
-    largest = max(np.abs(gaps[0] / sd[:, :, None] / sd[:, None, :]).max(), np.abs(gaps[1] / sd).max())
+    largest = max(np.abs(gaps[0] / outer(sd, sd)).max(), np.abs(gaps[1] / sd).max())
     return "" if largest < 1e-7 and np.array_equal(ours.sample.n, theirs.sample.n) else "data"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, sum_by
 from ..engine.standardize import standardized, standardized_jacobian
 from ..errors import ModelError
 from ..syntax.expressions import Dual
@@ -90,7 +90,7 @@ def standardized_solution(solution: Solution, kind: str, level: float) -> pd.Dat
     )
 
     def chained(cell: tuple[int, int]) -> dict[int, float]:
-        return dict(enumerate(np.bincount(layout.index[cell[0]], jacobian[cell], layout.n + 1)[:-1]))
+        return dict(enumerate(sum_by(layout.index[cell[0]], jacobian[cell], layout.n + 1)[:-1]))
 
     errors = standardized_errors(solution, jacobian)
     return _estimates(solution, standardized_cells(solution, kind), errors, chained, "est_std", level)

@@ -1,4 +1,4 @@
-"""Builds the estimator and the inference that the options ask for. No other module tells them apart."""
+"""Builds the estimator and the inference that the options ask for."""
 
 from dataclasses import replace
 

@@ -50,8 +50,7 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
 def _absent_rows(table: ParameterTable) -> list[Row]:
     covariates = table.covariates
     modelled = [name for name in table.observed if name not in covariates]
-    indicators = {row.rhs for row in table.rows if row.op == "=~"}
-    items = [name for name in modelled if name in indicators]
+    items = [name for name in modelled if name in table.items]
     regressed = dict.fromkeys(name for row in table.rows if row.op == "~" for name in (row.lhs, row.rhs))
     rows = [Row(factor, "=~", item) for factor in table.latent for item in items]
     for names in (modelled, table.latent):

@@ -125,7 +125,7 @@ def _effect_coded(table: ParameterTable, kinds: Iterable[str]) -> ParameterTable
             if kind == "intercepts":
                 if not table.has_means:
                     continue
-                rows = [table.positions[Row(table.rows[at].rhs, "~1")] for at in rows]
+                rows = table.mean_rows(table.rows[at].rhs for at in rows)
             groups: Mask = measured & ~(table.written & ~table.free)[:, rows].any(axis=1)
             averages.append(RowAverage(factor, kind, tuple(rows), float(kind == "loadings"), groups))
             if kind == "intercepts":

@@ -63,9 +63,8 @@ def read_occasions(occasions: Any) -> dict[str, tuple[str, ...]]:
 
 def design_of(table: ParameterTable, occasions: Mapping[str, Sequence[str]]) -> Design:
     listed = [name for names in occasions.values() for name in names]
-    items = {row.rhs for row in table.rows if row.op == "=~"}
     for name in listed:
-        if name not in table.indicators and name not in items:
+        if name not in table.indicators and name not in table.items:
             raise ModelError(f"occasions: '{name}' is not a factor of the model.{suggestion(name, table.latent)}")
         if listed.count(name) > 1:
             raise ModelError(f"occasions lists '{name}' more than once.")

@@ -1,6 +1,6 @@
 """The parameter table: one row for each parameter, one cell for each row and group."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -107,6 +107,11 @@ class ParameterTable:
                 loadings.setdefault(row.lhs, []).append(at)
         return loadings
 
+    @cached_property
+    def items(self) -> frozenset[str]:
+        """The variables that indicate some factor."""
+        return frozenset(row.rhs for row in self.rows if row.op == "=~")
+
     @property
     def has_means(self) -> bool:
         return any(row.op == "~1" for row in self.rows)
@@ -117,6 +122,9 @@ class ParameterTable:
 
     def variance_rows(self, names: Sequence[str]) -> list[int]:
         return [self.positions[Row(name, "~~", name)] for name in names]
+
+    def mean_rows(self, names: Iterable[str]) -> list[int]:
+        return [self.positions[Row(name, "~1")] for name in names]
 
     def has(self, names: Sequence[str]) -> Mask:
         """(groups, names): whether each group's model has each variable."""

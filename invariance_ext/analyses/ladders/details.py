@@ -42,7 +42,7 @@ def latent_means(solution: Solution, design: Design) -> pd.DataFrame:
     columns = []
     for family in design.families:
         at, has = [table.variables.index(factor) for factor in family.factors], table.has(family.factors)
-        rows = [table.positions[Row(factor, "~1")] for factor in family.factors]
+        rows = table.mean_rows(family.factors)
         # A factor whose intercept is fixed everywhere, such as one of higher order, has nothing to compare.
         if not table.free[:, rows].any():
             continue

@@ -32,8 +32,7 @@ def equal_cells(table: ParameterTable, level: Level, design: Design, released: M
     if level.kind == "loadings":
         held &= table.free | table.fixed_nonzero
     if level.kind in ("intercepts", "residuals"):
-        items = {row.rhs for row in table.rows if row.op == "=~"}
-        held &= np.array([row.lhs in items for row in table.rows])
+        held &= np.array([row.lhs in table.items for row in table.rows])
     if level.kind == "lv.covariances":
         held &= np.array([row.rhs in table.latent for row in table.rows])
     classes = np.broadcast_to(design.row_classes(table), held.shape)
@@ -68,7 +67,7 @@ def anchoring_of(table: ParameterTable, family: Family, kind: str) -> Anchoring:
             ]
         )
         own, fixed = (
-            [table.positions[Row(factor, "~1")] for factor in family.factors],
+            table.mean_rows(family.factors),
             table.present & ~table.free,
         )
     rows = np.column_stack([items, own])
